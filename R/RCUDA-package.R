@@ -1,0 +1,47 @@
+#' RCUDA: profile the GPU work of R code
+#'
+#' Wrap any R code in [profileCUDA()] to get a data frame of every kernel, copy and memset that it
+#' ran on an NVIDIA GPU. [readCUDAProfile()] opens a saved log, with or without a GPU.
+#' [loadModule()] and [.cuda()] run your own kernels. [cudaDoctor()] checks the machine.
+#'
+#' @section Conditions:
+#' Errors have class `rcuda_error` and warnings `rcuda_warning`, each with one of these:
+#'
+#' | class | cause | fields |
+#' |---|---|---|
+#' | `rcuda_no_device` | no driver, no GPU, or a build without CUDA | |
+#' | `rcuda_driver` | the driver or CUPTI refused a call | `code`, `name`, `restart` |
+#' | `rcuda_argument` | an argument is wrong | |
+#' | `rcuda_config` | the configuration file | `file`, `line` |
+#' | `rcuda_parse` | a log or a kernel's source | `file`, `line` |
+#' | `rcuda_io` | a file cannot be read or written | |
+#' | `rcuda_limit` | a limit was reached | |
+#' | `rcuda_busy` | another profiler is running | |
+#' | `rcuda_truncated` | a log was cut short | `file`, `line` |
+#' | `rcuda_dropped` | CUPTI lost records | |
+#' | `rcuda_unsupported` | a library is missing or too old, or a feature is not available | |
+#'
+#' @section Options and environment variables:
+#' * `CUDAProfilerConfig`: the default configuration file of [cudaProfiler()].
+#' * `CUDA.useDouble`: whether doubles stay doubles where a kernel's types are unknown.
+#' * `RCUDA_CUPTI` and `RCUDA_NVRTC` (environment): the paths of `libcupti.so` and `libnvrtc.so`.
+#'
+#' @useDynLib RCUDA, .registration = TRUE
+#' @keywords internal
+"_PACKAGE"
+
+# The package's mutable state.
+the <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  reg.finalizer(the, function(state) finish_open_profiler(), onexit = TRUE)
+}
+
+# The shared library stays loaded, as device memory may still await its finalizers there.
+.onUnload <- function(libpath) {
+  finish_open_profiler()
+}
+
+`%||%` <- function(x, otherwise) {
+  if (is.null(x)) otherwise else x
+}

@@ -1,0 +1,71 @@
+# Checks of arguments. `what` completes "`name` must be ...".
+
+stop_argument <- function(name, what, x) {
+  stop_rcuda("argument", sprintf("`%s` must be %s, not %s.", name, what, describe_value(x)))
+}
+
+describe_value <- function(x) {
+  if (is.null(x) || (is.atomic(x) && !is.object(x) && length(x) <= 3)) {
+    return(cli::ansi_strip(cli::ansi_strtrim(deparse1(as.vector(x)), 60)))
+  }
+  sprintf("an object of class %s and length %s", quoted(class(x)[1]), format_count(length(x)))
+}
+
+is_string <- function(x) {
+  is.character(x) && length(x) == 1 && !is.na(x)
+}
+
+is_whole <- function(x, least = 0, most = .Machine$integer.max) {
+  is.numeric(x) && !anyNA(x) && all(x >= least & x <= most & x == trunc(x))
+}
+
+check_flag <- function(x, name = deparse1(substitute(x))) {
+  if (!isTRUE(x) && !isFALSE(x)) stop_argument(name, "TRUE or FALSE", x)
+}
+
+check_number <- function(x, what, is_valid, name = deparse1(substitute(x))) {
+  if (!is.numeric(x) || length(x) != 1 || is.na(x) || !is_valid(x)) stop_argument(name, what, x)
+}
+
+check_choice <- function(x, choices, name = deparse1(substitute(x))) {
+  if (!is_string(x) || !x %in% choices) stop_argument(name, paste("one of", quoted_list(choices)), x)
+}
+
+check_path <- function(x, name = deparse1(substitute(x))) {
+  if (!is_string(x) || !nzchar(x)) stop_argument(name, "a file's name", x)
+}
+
+check_readable <- function(path, kind = "io") {
+  problem <- if (!file.exists(path)) {
+    "it does not exist"
+  } else if (dir.exists(path)) {
+    "it is a folder"
+  } else if (file.access(path, 4) != 0) {
+    "permission is denied"
+  }
+  if (!is.null(problem)) {
+    cause <- sprintf("Cannot read %s: %s.", quoted(path), problem)
+    stop_rcuda(kind, cause, "Check the file's name and the working directory.", file = path, line = NA_real_)
+  }
+}
+
+# The absolute path, which stays right if the profiled code changes the working directory.
+as_writable_path <- function(path) {
+  folder <- dirname(path)
+  problem <- if (dir.exists(path)) {
+    "it is a folder"
+  } else if (!dir.exists(folder)) {
+    "its folder does not exist"
+  } else if (file.access(if (file.exists(path)) path else folder, 2) != 0) {
+    "permission is denied"
+  }
+  if (!is.null(problem)) {
+    cause <- sprintf("Cannot write %s: %s.", quoted(path), problem)
+    stop_rcuda("io", cause, "Choose a file in a writable folder.", file = path)
+  }
+  file.path(normalizePath(folder), basename(path))
+}
+
+read_bytes <- function(path) {
+  readBin(normalizePath(path), "raw", file.size(path))
+}

@@ -1,0 +1,59 @@
+# Where CUDA's headers and libraries may lie. `configure` sources this file too, so it uses base R only.
+
+# Below a root: NVIDIA's toolkit, conda's, Debian's, then pip's and the cuda12.x packages' nvidia/ folders.
+header_folders <- c("include", "targets/*/include", "extras/CUPTI/include", "nvidia/*/include")
+library_folders <- c(
+  "lib64", "lib", "targets/*/lib", "extras/CUPTI/lib64", "lib/*-linux-gnu", "nvidia/*/lib", "torch/lib"
+)
+
+# `folders` and `file` are glob patterns; `roots` are not.
+find_in <- function(roots, folders, file = NULL) {
+  literal <- gsub("([][*?\\\\])", "\\\\\\1", roots)
+  patterns <- file.path(rep(literal, each = length(folders)), folders)
+  Sys.glob(if (is.null(file)) patterns else file.path(patterns, file))
+}
+
+existing <- function(folders) {
+  unique(folders[nzchar(folders) & dir.exists(folders)])
+}
+
+# The folder above a program's bin/.
+prefix_of <- function(programs) {
+  dirname(dirname(programs[nzchar(programs)]))
+}
+
+newest_first <- function(paths) {
+  version <- numeric_version(sub("^[^0-9]*", "", basename(paths)), strict = FALSE)
+  paths[order(version, decreasing = TRUE)]
+}
+
+toolkit_roots <- function() {
+  nvcc <- Sys.which("nvcc")
+  existing(c(
+    Sys.getenv(c("CUDA_HOME", "CUDA_PATH")),
+    prefix_of(c(nvcc, normalizePath(nvcc[nzchar(nvcc)]))),
+    "/usr/local/cuda",
+    newest_first(Sys.glob("/usr/local/cuda-*")),
+    Sys.getenv("CONDA_PREFIX"),
+    "/opt/cuda",
+    "/usr"
+  ))
+}
+
+# Those of torch for R come first, then the Python environments that reticulate is likely to use.
+framework_roots <- function() {
+  python_prefixes <- c(
+    prefix_of(Sys.getenv("RETICULATE_PYTHON")),
+    Sys.getenv(c("RETICULATE_PYTHON_ENV", "VIRTUAL_ENV", "CONDA_PREFIX")),
+    Sys.glob(file.path(Sys.getenv("WORKON_HOME", "~/.virtualenvs"), "r-*")),
+    prefix_of(Sys.which(c("python3", "python"))),
+    path.expand("~/.local"),
+    "/usr/local"
+  )
+  existing(c(
+    newest_first(find_in(.libPaths(), "cuda1[0-9].*")),
+    Sys.getenv("TORCH_HOME"),
+    find_in(.libPaths(), "torch"),
+    find_in(existing(python_prefixes), "lib/python3*/*-packages")
+  ))
+}

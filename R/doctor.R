@@ -1,0 +1,116 @@
+#' Check that this machine can profile
+#'
+#' Shows the driver, the devices, which CUPTI and NVRTC are used, and whether hardware counters are
+#' allowed, and traces one real kernel. Each lack comes with its cure. It initialises CUDA.
+#'
+#' CUPTI is the one already loaded in the process, else the one that the environment variable
+#' `RCUDA_CUPTI` names, else that of an installed framework (torch for R, or a Python environment),
+#' else the CUDA toolkit's. A process keeps the one that it first uses.
+#'
+#' @return A data frame that prints as a report, with the columns `check`, `ok` (`NA` where it cannot
+#'   be told), `finding` and `cure`. Checks that depend on a failed one are left out.
+#' @export
+#' @examples
+#' cudaDoctor()
+cudaDoctor <- function() {
+  findings <- list()
+  passes <- function(check, examine) {
+    found <- tryCatch(examine(), rcuda_error = as_failed_finding, rcuda_warning = as_failed_finding)
+    findings[[check]] <<- new_frame(c(check = check, found))
+    isTRUE(found$ok)
+  }
+  if (passes("driver", examine_driver)) {
+    has_device <- passes("devices", examine_devices)
+    has_cupti <- passes("CUPTI", function() examine_library("cupti", format_cupti_version))
+    passes("NVRTC", function() examine_library("nvrtc", format_cuda_version))
+    passes("counters", examine_counter_permission)
+    if (has_device && has_cupti) passes("trace", examine_trace)
+  }
+  structure(stack_frames(findings), class = c("CUDADoctor", "data.frame"))
+}
+
+#' @export
+print.CUDADoctor <- function(x, ...) {
+  marks <- c(cli::col_red(cli::symbol$cross), cli::col_green(cli::symbol$tick))[x$ok + 1]
+  marks[is.na(x$ok)] <- "?"
+  for (i in seq_len(nrow(x))) {
+    lines <- strwrap(c(x$finding[i], x$cure[i][!is.na(x$cure[i])]), cli::console_width() - 11)
+    writeLines(paste(c(sprintf("%s %-8s", marks[i], x$check[i]), rep(strrep(" ", 10), length(lines) - 1)), lines))
+  }
+  invisible(x)
+}
+
+finding <- function(ok, text, cure = NA_character_) {
+  list(ok = ok, finding = text, cure = cure)
+}
+
+as_failed_finding <- function(condition) {
+  lines <- strsplit(conditionMessage(condition), "\n", fixed = TRUE)[[1]]
+  finding(FALSE, lines[1], paste(lines[-1], collapse = " "))
+}
+
+examine_driver <- function() {
+  finding(TRUE, sprintf("Supports CUDA %s.", format_cuda_version(.Call(rcuda_c_driver_version))))
+}
+
+examine_devices <- function() {
+  devices <- vapply(seq_len(.Call(rcuda_c_device_count)) - 1L, function(ordinal) {
+    device <- getDeviceProperties(ordinal)
+    sprintf(
+      "%d: %s, compute capability %s, %s.",
+      ordinal, device$name, device$computeCapability, format_bytes(device$totalGlobalMem)
+    )
+  }, "")
+  finding(TRUE, paste(devices, collapse = " "))
+}
+
+examine_library <- function(name, format_version) {
+  library <- load_library(name)
+  finding(TRUE, sprintf("%s, %s: %s", format_version(library$version), library$why, library$path))
+}
+
+examine_counter_permission <- function(parameters = "/proc/driver/nvidia/params", status = "/proc/self/status") {
+  setting <- if (file.exists(parameters)) grep("^RmProfilingAdminOnly:", readLines(parameters), value = TRUE)
+  if (length(setting) == 0) {
+    return(finding(
+      NA, "The driver does not say whether they are allowed.",
+      "Under WSL2, allow them on Windows: NVIDIA Control Panel, Developer, Manage GPU Performance Counters."
+    ))
+  }
+  if (endsWith(setting[1], " 0") || has_admin_capability(status)) {
+    return(finding(TRUE, "Allowed."))
+  }
+  finding(
+    FALSE, "Allowed to administrators only. Tracing does not need them.",
+    "Put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in a file under /etc/modprobe.d, and reboot."
+  )
+}
+
+has_admin_capability <- function(status) {
+  cap_sys_admin <- 2^21
+  mask <- grep("^CapEff:", readLines(status), value = TRUE)
+  isTRUE(bitwAnd(strtoi(substring(mask, nchar(mask) - 5), 16L), cap_sys_admin) > 0)
+}
+
+examine_trace <- function() {
+  if (profiler_is_open()) {
+    return(finding(NA, "Not tried, as a profiler is set up.", "Call cudaStopProfiler(finish = TRUE) first."))
+  }
+  last <- the$profiler
+  log <- tempfile()
+  on.exit({
+    the$profiler <- last
+    unlink(log)
+  })
+  kernel <- loadModule(system.file("sampleKernels", "dnorm.ptx", package = "RCUDA"))$dnorm_kernel
+  config <- system.file("prof.config", package = "RCUDA")
+  profile <- profileCUDA(.cuda(kernel, numeric(32), 32L, 0, 1, gridBy = 32), log, config = config)
+  gputime <- profile$gputime[profile$method %in% "dnorm_kernel"]
+  if (length(gputime) == 1 && isTRUE(gputime > 0)) {
+    return(finding(TRUE, sprintf("A kernel was traced: it ran for %s.", format_time(gputime))))
+  }
+  finding(
+    FALSE, "A kernel ran, but CUPTI gave no record of it.",
+    "Set RCUDA_CUPTI to a CUPTI at least as new as the GPU. Under WSL2, allow performance counters on Windows."
+  )
+}

@@ -1,0 +1,53 @@
+# Data frames of plain columns, built without data.frame()'s copies and renaming.
+
+new_frame <- function(columns, n_rows = max(lengths(columns), 0L)) {
+  attributes(columns) <- list(
+    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(n_rows)
+  )
+  columns
+}
+
+take_rows <- function(frame, rows) {
+  if (is.logical(rows)) rows <- which(rows)
+  new_frame(lapply(frame, `[`, rows), length(rows))
+}
+
+# Stacks frames by column name, filling what one lacks with NA.
+stack_frames <- function(frames) {
+  if (length(frames) == 1) {
+    return(new_frame(as.list(frames[[1]]), nrow(frames[[1]])))
+  }
+  column_names <- unique(unlist(lapply(frames, names)))
+  columns <- lapply(column_names, function(name) {
+    pieces <- lapply(frames, .subset2, name)
+    absent <- vapply(pieces, is.null, NA)
+    model <- pieces[!absent][[1]]
+    pieces[absent] <- lapply(frames[absent], function(frame) model[rep(NA_integer_, nrow(frame))])
+    # c() would mix a factor's codes with another piece's text.
+    if (!all(vapply(pieces, is.factor, NA))) pieces <- lapply(pieces, unfactor)
+    do.call(c, unname(pieces))
+  })
+  new_frame(structure(columns, names = column_names), sum(vapply(frames, nrow, 1L)))
+}
+
+unfactor <- function(x) {
+  if (is.factor(x)) as.character(x) else x
+}
+
+# Adds each of `defaults` that the frame lacks.
+with_columns <- function(frame, defaults) {
+  absent <- setdiff(names(defaults), names(frame))
+  new_frame(c(as.list(frame), lapply(defaults[absent], rep_len, nrow(frame))), nrow(frame))
+}
+
+columns_first <- function(frame, first) {
+  new_frame(as.list(frame)[union(intersect(first, names(frame)), names(frame))], nrow(frame))
+}
+
+# Numbers each distinct combination of the columns' values, in order of appearance.
+group_numbers <- function(columns) {
+  Reduce(function(groups, column) {
+    pairs <- (groups - 1) * length(column) + match(column, column)
+    match(pairs, unique(pairs))
+  }, columns, 1)
+}

@@ -1,0 +1,133 @@
+# Checks .cuda()'s arguments against a kernel's parameters, and converts them.
+
+# Which parameter each argument goes to: by name where it has a parameter's, and the rest in order.
+match_parameters <- function(arguments, kernel) {
+  parameters <- kernel$parameters
+  if (length(arguments) != length(parameters)) {
+    stop_rcuda(
+      "argument",
+      sprintf("The kernel takes %s, but got %d.", count_of(length(parameters), "argument"), length(arguments)),
+      sprintf("It is %s.", format_signature(kernel))
+    )
+  }
+  if (is.null(names(arguments))) {
+    return(seq_along(arguments))
+  }
+  slots <- match(names(arguments), field(parameters, "name"))
+  repeated <- anyDuplicated(slots, incomparables = NA)
+  if (repeated > 0) {
+    stop_rcuda("argument", sprintf("%s is given twice.", quoted(names(arguments)[repeated])), "Give it once.")
+  }
+  slots[is.na(slots)] <- setdiff(seq_along(parameters), slots)
+  slots
+}
+
+# Whether x goes to its parameter as an address. Where the module does not say, a single number is
+# a value unless it is wanted back.
+goes_as_pointer <- function(x, parameter, is_output) {
+  if (!is.na(parameter$is_pointer)) {
+    return(parameter$is_pointer)
+  }
+  is_output || is_device_array(x) || length(x) != 1 || !(is.numeric(x) || is.logical(x))
+}
+
+describe_argument <- function(position, parameter) {
+  sprintf("Argument %d (%s)", position, format_parameter(parameter))
+}
+
+stop_mismatch <- function(what, needs, x, cure = NULL) {
+  stop_rcuda("argument", sprintf("%s must be %s, not %s.", what, needs, describe_value(x)), cure)
+}
+
+as_value_bytes <- function(x, parameter, what) {
+  if (is.raw(x) && length(x) == parameter$size) {
+    return(x)
+  }
+  if (parameter$is_structure) stop_mismatch(what, sprintf("a raw vector of %d bytes", parameter$size), x)
+  if (!is_device_vector(x) || is.raw(x) || is.complex(x) || length(x) != 1) stop_mismatch(what, "a single number", x)
+  as_bytes(x, value_type(x, parameter), what)
+}
+
+value_type <- function(x, parameter) {
+  if (!is.na(parameter$type)) {
+    return(parameter$type)
+  }
+  # With nothing but a size to go by, R's own type decides.
+  if (!parameter$is_whole && is.double(x) && parameter$size >= 4) {
+    return(if (parameter$size == 4) "float" else "double")
+  }
+  paste0(if (isTRUE(x < 0)) "int" else "uint", 8 * parameter$size) # PTX does not keep signedness
+}
+
+# Returns a device array, or list(bytes, layout) for one to be made.
+as_pointee <- function(x, parameter, as_double, context, what) {
+  if (is_device_array(x)) {
+    check_same_context(x, context, what)
+    check_array_type(attr(x, "layout"), parameter, what)
+    return(x)
+  }
+  if (!is_device_vector(x)) stop_mismatch(what, "a numeric, logical, complex or raw vector, or a device array", x)
+  type <- pointee_type(x, parameter, as_double, what)
+  list(bytes = as_bytes(x, type, what), layout = array_layout(x, type))
+}
+
+pointee_type <- function(x, parameter, as_double, what) {
+  if (is.raw(x) || is.na(parameter$declared) || parameter$is_void) {
+    return(default_type(x, as_double))
+  }
+  if (is.na(parameter$type)) {
+    stop_rcuda(
+      "argument", sprintf("%s points to a type that RCUDA does not know.", what),
+      "Give its bytes as a raw vector, or choose the element type with copyToDevice(x, type)."
+    )
+  }
+  if (is.complex(x) && (parameter$lanes != 2 || !parameter$type %in% c("float", "double"))) {
+    stop_mismatch(what, "real", x, "A complex vector goes to a float2, double2 or cuComplex pointer.")
+  }
+  parameter$type
+}
+
+check_array_type <- function(layout, parameter, what) {
+  if (!is.na(parameter$type) && layout$mode != "raw" && layout$type != parameter$type) {
+    stop_rcuda(
+      "argument", sprintf("%s got a device array of %s.", what, c_spelling(layout$type)),
+      sprintf("Make it with copyToDevice(x, type = \"%s\").", c_spelling(parameter$type))
+    )
+  }
+}
+
+# The positions that `outputs` picks. `parameter_names` are in the arguments' order.
+output_positions <- function(outputs, arguments, parameter_names) {
+  count <- length(arguments)
+  if (length(outputs) == 0 || isFALSE(outputs)) {
+    return(integer())
+  }
+  if (is.character(outputs)) {
+    return(named_positions(outputs, names(arguments), parameter_names))
+  }
+  if (is.logical(outputs) && length(outputs) == count && !anyNA(outputs)) {
+    return(which(outputs))
+  }
+  if (!is_whole(outputs, 1, count)) {
+    stop_argument("outputs", sprintf("names, positions from 1 to %d, or %d logicals", count, count), outputs)
+  }
+  as.integer(outputs)
+}
+
+named_positions <- function(outputs, argument_names, parameter_names) {
+  positions <- match(outputs, argument_names, incomparables = c("", NA))
+  unmatched <- is.na(positions)
+  positions[unmatched] <- match(outputs[unmatched], parameter_names, incomparables = NA)
+  if (anyNA(positions)) {
+    known <- setdiff(c(argument_names, parameter_names), c("", NA))
+    stop_rcuda(
+      "argument", sprintf("`outputs` has the unknown name %s.", quoted(outputs[is.na(positions)][1])),
+      if (length(known) > 0) {
+        sprintf("The known names are %s.", quoted_list(known))
+      } else {
+        "No names are known: name the argument in the call, use positions, or put the .cu file beside the module."
+      }
+    )
+  }
+  positions
+}

@@ -1,0 +1,136 @@
+#' Run a kernel
+#'
+#' Checks the arguments against the kernel's signature, copies R vectors to the device, launches the
+#' kernel and copies the outputs back. It never changes the caller's R objects. `.gpu()` is the same
+#' function.
+#'
+#' An argument named like one of the kernel's parameters goes to that parameter, and the others go
+#' in order. A pointer takes a vector, matrix or array, which goes as the declared type, or a device
+#' array from [copyToDevice()], which is used in place. A structure takes its bytes as a raw vector.
+#'
+#' Bare PTX, with no mangled name and no source, does not say what a pointer points to. There,
+#' integers and logicals go as `int`, and `.numericAsDouble` decides for doubles. For a cubin or
+#' fatbin only sizes are known, so a single integer goes as an integer and a single double as a
+#' `float` or `double`; to pass an array of length 1, name it in `outputs` or use [copyToDevice()].
+#'
+#' RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
+#' `rcuda_driver`, whose field `restart` says whether R must be restarted to use CUDA again.
+#'
+#' @param fun A kernel from [loadModule()].
+#' @param ...,.args The kernel's arguments, one by one or as a list.
+#' @param gridDim,blockDim The blocks in the grid and the threads in a block: one to three sizes each.
+#' @param sharedMemBytes Dynamic shared memory for each block.
+#' @param stream A stream from [cudaStreamCreate()], or `NULL` for the default one.
+#' @param outputs The arguments to return: positions, logicals, argument names or the kernel's
+#'   parameter names. By default, or if `TRUE`, each R vector that went to a pointer that is not
+#'   `const`. `NULL` or `FALSE` returns none.
+#' @param gridBy In place of `gridDim`: a number of threads, or a vector that needs one thread for
+#'   each element. The grid is then one-dimensional, and `blockDim` is 256 unless given.
+#' @param .async If `TRUE`, return without waiting for the kernel. The outputs are then device
+#'   arrays, and copying one back waits.
+#' @param .numericAsDouble Where a pointer's type is unknown, whether doubles stay doubles or go as
+#'   floats: one value, or one for each argument.
+#' @return One output as it is, several as a list, and none as `NULL`, invisibly. An output keeps its
+#'   shape and names, and has the R type that holds the device's.
+#' @export
+#' @examples
+#' if (getNumDevices() > 0) {
+#'   m <- loadModule(system.file("sampleKernels", "dnormOutput.ptx", package = "RCUDA"))
+#'   x <- c(-1, 0, 1)
+#'   .cuda(m$dnorm_kernel, x, 3L, 0, 1, numeric(3), gridDim = 1, blockDim = 32, outputs = "out")
+#' }
+.cuda <- function(fun, ..., .args = list(...), gridDim, blockDim, sharedMemBytes = 0L, stream = NULL, outputs,
+                  gridBy, .async = FALSE, .numericAsDouble = getOption("CUDA.useDouble", FALSE)) {
+  if (!inherits(fun, "CUDAKernel")) stop_argument("fun", "a kernel, such as loadModule(file)$name", fun)
+  if (!is.list(.args)) stop_argument(".args", "a list", .args)
+  if (!missing(.args) && ...length() > 0) stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
+  check_number(sharedMemBytes, "a whole number of bytes", is_whole)
+  check_flag(.async)
+  context <- context_of(fun$module, "The kernel")
+  check_stream(stream, context)
+  shape <- launch_shape(gridDim, blockDim, gridBy)
+
+  is_chosen <- !missing(.numericAsDouble) || !is.null(getOption("CUDA.useDouble"))
+  as_double <- double_choices(.numericAsDouble, is_chosen, length(.args))
+  plan <- plan_arguments(.args, fun, if (missing(outputs)) TRUE else outputs, as_double, context)
+
+  values <- plan$values
+  uploaded <- integer()
+  # A running kernel still needs its arrays, so after an asynchronous launch the collector frees them.
+  if (!.async) on.exit(for (i in uploaded) .Call(rcuda_c_handle_release, values[[i]]))
+  for (i in which(vapply(values, is.list, NA))) {
+    values[[i]] <- upload(values[[i]]$bytes, values[[i]]$layout, beside = fun$module)
+    uploaded <- c(uploaded, i)
+  }
+  .Call(rcuda_c_launch, fun$handle, values[plan$order], shape, sharedMemBytes, stream, !.async)
+
+  results <- structure(values[plan$outputs], names = plan$output_names)
+  as_result(if (.async) results else lapply(results, copyFromDevice))
+}
+
+#' @rdname dot-cuda
+#' @export
+.gpu <- .cuda
+
+as_result <- function(results) {
+  if (length(results) == 0) invisible() else if (length(results) == 1) results[[1]] else results
+}
+
+check_stream <- function(stream, context) {
+  if (!is.null(stream)) {
+    if (!inherits(stream, "CUDAStream")) stop_argument("stream", "NULL or a stream from cudaStreamCreate()", stream)
+    check_same_context(stream, context, "The stream")
+  }
+}
+
+# One for each argument; NA where the caller did not choose.
+double_choices <- function(as_double, is_chosen, count) {
+  if (!is.logical(as_double) || anyNA(as_double) || !length(as_double) %in% c(1, count)) {
+    stop_argument(".numericAsDouble", "TRUE or FALSE, once or for each argument", as_double)
+  }
+  rep_len(if (is_chosen) as_double else NA, count)
+}
+
+# Converts every argument before anything reaches the device.
+plan_arguments <- function(arguments, kernel, outputs, as_double, context) {
+  slots <- match_parameters(arguments, kernel)
+  parameters <- kernel$parameters[slots]
+  parameter_names <- field(parameters, "name")
+  wanted <- if (!isTRUE(outputs)) output_positions(outputs, arguments, parameter_names)
+
+  values <- lapply(seq_along(arguments), function(i) {
+    delayedAssign("what", describe_argument(i, parameters[[i]]))
+    if (goes_as_pointer(arguments[[i]], parameters[[i]], i %in% wanted)) {
+      return(as_pointee(arguments[[i]], parameters[[i]], as_double[i], context, what))
+    }
+    if (i %in% wanted) stop_rcuda("argument", sprintf("%s is passed by value.", what), "Take it out of `outputs`.")
+    as_value_bytes(arguments[[i]], parameters[[i]], what)
+  })
+  if (isTRUE(outputs)) wanted <- which(vapply(values, is.list, NA) & !as.logical(field(parameters, "is_const")))
+
+  labels <- names(arguments) %||% character(length(arguments))
+  labels <- ifelse(nzchar(labels) | is.na(parameter_names), labels, parameter_names)[wanted]
+  list(values = values, order = match(seq_along(slots), slots), outputs = wanted, output_names = if (any(nzchar(labels))) labels)
+}
+
+# The grid's three sizes and then the block's.
+launch_shape <- function(gridDim, blockDim, gridBy) {
+  if (missing(gridDim) == missing(gridBy)) {
+    stop_rcuda("argument", "Exactly one of `gridDim` and `gridBy` is needed.")
+  }
+  if (missing(blockDim) && missing(gridBy)) stop_rcuda("argument", "`blockDim` is needed with `gridDim`.")
+  block <- as_dimensions(if (missing(blockDim)) 256L else blockDim, "blockDim")
+  if (missing(gridBy)) {
+    return(c(as_dimensions(gridDim, "gridDim"), block))
+  }
+  threads <- if (is.numeric(gridBy) && length(gridBy) == 1) gridBy else length(gridBy)
+  if (!is_whole(threads, 1, .Machine$integer.max * prod(block))) {
+    stop_argument("gridBy", "a whole number of threads from 1, or a vector that is not empty", gridBy)
+  }
+  c(as.integer(ceiling(threads / prod(block))), 1L, 1L, block)
+}
+
+as_dimensions <- function(sizes, name) {
+  if (!is_whole(sizes, 1) || !length(sizes) %in% 1:3) stop_argument(name, "one to three whole numbers from 1", sizes)
+  c(as.integer(sizes), 1L, 1L)[1:3]
+}

@@ -1,0 +1,93 @@
+# Joins what is known of a kernel's parameters: its machine layout, its mangled name and its source.
+#
+# A parameter is parse_parameter()'s list plus `size`. Without a declaration, `declared` is NA and
+# `is_pointer` may be; `is_whole` then says whether the PTX shows a whole number.
+
+# `layout` has `size`, and from PTX also `ptx_type` and `is_pointer`.
+kernel_signature <- function(symbol, layout, declarations) {
+  machine <- lapply(seq_along(layout$size), machine_parameter, layout)
+  demangled <- demangle(symbol)
+  bare_name <- if (is.na(demangled$name)) symbol else sub("^.*::", "", sub("<.*", "", demangled$name))
+  candidates <- Filter(function(declared) agrees(declared, machine), declarations[names(declarations) == bare_name])
+  from_source <- only_declaration(candidates)
+
+  from_symbol <- if (!is.na(demangled$parameters)) parse_parameters(demangled$parameters)
+  if (is.null(from_symbol) || !agrees(from_symbol, machine)) {
+    return(if (is.null(from_source)) machine else Map(declare_parameter, machine, from_source))
+  }
+  # The mangled name has the true types, after macros and templates; the source has the names.
+  same_types <- function(declared) all(field(declared, "type") == field(from_symbol, "type"), na.rm = TRUE)
+  named <- only_declaration(Filter(same_types, candidates))
+  for (i in seq_along(named)) from_symbol[[i]]$name <- named[[i]]$name
+  Map(declare_parameter, machine, from_symbol)
+}
+
+field <- function(parameters, name) {
+  unlist(lapply(parameters, `[[`, name))
+}
+
+# A prototype and its definition count as one. NULL if the declarations differ in their types.
+only_declaration <- function(declarations) {
+  types <- lapply(declarations, field, "type")
+  if (length(unique(types)) == 1) declarations[[length(declarations)]]
+}
+
+machine_parameter <- function(i, layout) {
+  ptx_type <- layout$ptx_type[i] %||% ""
+  size <- layout$size[i]
+  is_structure <- (ptx_type == "b8" && size > 1) || !size %in% c(1, 2, 4, 8)
+  type <- unname(c(f32 = "float", f64 = "double")[ptx_type])
+  may_be_pointer <- size %in% 8 && is.na(type) && !is_structure
+  list(
+    name = NA_character_, declared = NA_character_, type = type, lanes = 1L,
+    is_pointer = if (isTRUE(layout$is_pointer[i])) TRUE else if (may_be_pointer) NA else FALSE,
+    is_void = FALSE, is_const = FALSE, size = size, is_structure = is_structure,
+    is_whole = grepl("^[us]", ptx_type)
+  )
+}
+
+declared_size <- function(declared) {
+  if (declared$is_pointer) 8 else element_types[[declared$type]]$size %||% NA_real_
+}
+
+# Source that lies beside a module may be of another version of the kernel.
+agrees <- function(declared, machine) {
+  fits <- function(declared, machine) {
+    if (is.na(declared_size(declared))) {
+      return(TRUE)
+    }
+    is_float <- !declared$is_pointer && declared$type %in% c("float", "double")
+    kind_differs <- if (is_float) machine$is_whole else !is.na(machine$type)
+    declared_size(declared) == machine$size && !kind_differs && !(isTRUE(machine$is_pointer) && is_float)
+  }
+  length(declared) == length(machine) && all(unlist(Map(fits, declared, machine)))
+}
+
+declare_parameter <- function(machine, declared) {
+  # For an enum or an unknown typedef, the machine's view is all that there is.
+  is_opaque_value <- !declared$is_pointer && is.na(declared$type)
+  taken <- if (is_opaque_value) c("name", "declared") else names(declared)
+  machine[taken] <- declared[taken]
+  if (!is_opaque_value) machine$is_structure <- FALSE
+  machine
+}
+
+format_parameter <- function(parameter) {
+  if (!is.na(parameter$declared)) {
+    is_shown <- is.na(parameter$name) || grepl(sprintf("\\b%s\\b", parameter$name), parameter$declared)
+    return(if (is_shown) parameter$declared else paste(parameter$declared, parameter$name))
+  }
+  if (isTRUE(parameter$is_pointer)) {
+    "pointer"
+  } else if (!is.na(parameter$type)) {
+    parameter$type
+  } else if (parameter$is_whole) {
+    sprintf("%d-bit integer", 8 * parameter$size)
+  } else {
+    sprintf("%d bytes", parameter$size)
+  }
+}
+
+format_signature <- function(kernel) {
+  sprintf("%s(%s)", kernel$name, toString(vapply(kernel$parameters, format_parameter, "")))
+}

@@ -1,0 +1,160 @@
+#' A GPU profile
+#'
+#' [profileCUDA()] and [readCUDAProfile()] return a data frame of class `CUDAProfileInfo`, with one
+#' row for each kernel, copy or memset, in start order. Times are microseconds and sizes are bytes.
+#' What is not known is `NA`.
+#'
+#' | column | meaning |
+#' |---|---|
+#' | `method` | the name as recorded; copies are `memcpyHtoD`, `memcpyDtoH` and so on |
+#' | `gputime` | time on the GPU |
+#' | `cputime` | host time in the call that launched it, which all of a graph's operations share |
+#' | `occupancy` | theoretical occupancy of a kernel, 0 to 1 |
+#' | `name` | `method` demangled, without return type and parameters |
+#' | `kind` | a factor: `kernel`, `memcpy` or `memset` |
+#' | `start` | since the profile began |
+#' | `device`, `context` | CUDA's numbers for them |
+#' | `run`, `id` | the operation's key: the profiled process, and a number within it |
+#'
+#' The configuration file chooses the other columns: see [cudaProfiler()]. [cudaTable()] gives the
+#' side tables, and `attr(x, "metadata")` the lines of the log's header.
+#'
+#' A profile stays one through `[`, sorting, `rbind()` and dplyr's verbs for as long as it has the
+#' columns above; otherwise the result is a plain data frame. `rbind()` merges the side tables of
+#' different runs, and fills the columns that some lack with `NA`. `dplyr::bind_rows()` does not see
+#' side tables, so on different runs it gives a plain data frame.
+#'
+#' @param x A profile.
+#' @param n The most operations to show.
+#' @param width The width to fit, in characters.
+#' @param ... For `rbind()`, profiles. Otherwise passed on.
+#' @param deparse.level Not used.
+#' @return `format()` returns the lines that `print()` writes.
+#' @name CUDAProfileInfo
+#' @examples
+#' info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
+#' info
+#' info[info$kind == "memcpy", c("method", "gputime", "memtransfersize")]
+NULL
+
+operation_kinds <- c("kernel", "memcpy", "memset")
+
+# The columns that every profile has, each as it is when nothing is known.
+required_columns <- list(
+  method = NA_character_, gputime = NA_real_, cputime = NA_real_, occupancy = NA_real_,
+  name = NA_character_, kind = NA_character_, start = NA_real_, device = NA_integer_,
+  context = NA_integer_, run = NA_character_, id = NA_integer_
+)
+
+# The log types of the columns that the config can choose, in a log's order.
+known_column_types <- function() {
+  unlist(.Call(rcuda_c_known_columns))
+}
+
+# `tables` is a named list of data frames. Each has a `run` column, as `operations` does.
+new_profile <- function(operations, tables) {
+  runs <- as.character(tables$runs$run)
+  with_run_factor <- function(frame) {
+    frame$run <- factor(frame$run, runs)
+    frame
+  }
+  operations <- columns_first(operations, c(names(required_columns), names(known_column_types())))
+  tables <- lapply(tables[order(names(tables), method = "radix")], with_run_factor)
+  restore_profile(with_run_factor(operations), tables)
+}
+
+# The one place that decides whether a result is still a profile.
+restore_profile <- function(x, tables) {
+  if (!is.data.frame(x)) {
+    return(x)
+  }
+  is_intact <- all(names(required_columns) %in% names(x)) &&
+    all(vapply(.subset(x, c("gputime", "start")), is.numeric, NA)) &&
+    all(unique(x$run) %in% tables$runs$run)
+  attr(x, "tables") <- if (is_intact) tables
+  attr(x, "metadata") <- if (is_intact) tables$header$line
+  class(x) <- c(if (is_intact) "CUDAProfileInfo", setdiff(class(x), "CUDAProfileInfo"))
+  x
+}
+
+side_tables <- function(x) {
+  attr(x, "tables", exact = TRUE)
+}
+
+check_profile <- function(x) {
+  if (!inherits(x, "CUDAProfileInfo")) stop_argument("x", "a profile, as profileCUDA() returns", x)
+}
+
+# Whether x has each of its runs' operations, once.
+is_whole_profile <- function(x) {
+  nrow(x) == sum(side_tables(x)$runs$operations) && !anyDuplicated(group_numbers(list(x$run, x$id)))
+}
+
+# Each part is list(operations, tables). A run's side tables come from the first part that has it.
+merge_parts <- function(parts) {
+  seen <- character()
+  for (i in seq_along(parts)) {
+    runs <- as.character(parts[[i]]$tables$runs$run)
+    if (any(runs %in% seen)) {
+      parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) take_rows(table, !table$run %in% seen))
+    }
+    seen <- c(seen, runs)
+  }
+  tables <- do.call(c, lapply(parts, `[[`, "tables"))
+  new_profile(
+    stack_frames(lapply(parts, `[[`, "operations")),
+    lapply(split(tables, names(tables)), stack_frames)
+  )
+}
+
+#' @rdname CUDAProfileInfo
+#' @export
+rbind.CUDAProfileInfo <- function(..., deparse.level = 1) {
+  pieces <- Filter(Negate(is.null), list(...))
+  is_profile <- vapply(pieces, inherits, NA, "CUDAProfileInfo")
+  pieces <- unname(pieces)
+  if (!all(is_profile)) {
+    tables <- side_tables(do.call(rbind.CUDAProfileInfo, pieces[is_profile]))
+    pieces[is_profile] <- lapply(pieces[is_profile], as.data.frame)
+    return(restore_profile(do.call(rbind, pieces), tables))
+  }
+  merge_parts(lapply(pieces, function(x) list(operations = as.data.frame(x), tables = side_tables(x))))
+}
+
+#' @export
+as.data.frame.CUDAProfileInfo <- function(x, ...) {
+  attr(x, "tables") <- NULL
+  attr(x, "metadata") <- NULL
+  class(x) <- "data.frame"
+  as.data.frame(x, ...)
+}
+
+#' @export
+`[.CUDAProfileInfo` <- function(x, ...) {
+  restore_profile(NextMethod(), side_tables(x))
+}
+
+#' @export
+`[<-.CUDAProfileInfo` <- function(x, ..., value) {
+  restore_profile(NextMethod(), side_tables(x))
+}
+
+#' @export
+`[[<-.CUDAProfileInfo` <- function(x, ..., value) {
+  restore_profile(NextMethod(), side_tables(x))
+}
+
+#' @export
+`$<-.CUDAProfileInfo` <- function(x, name, value) {
+  restore_profile(NextMethod(), side_tables(x))
+}
+
+#' @export
+`names<-.CUDAProfileInfo` <- function(x, value) {
+  restore_profile(NextMethod(), side_tables(x))
+}
+
+#' @exportS3Method dplyr::dplyr_reconstruct
+dplyr_reconstruct.CUDAProfileInfo <- function(data, template) {
+  restore_profile(data, side_tables(template))
+}

@@ -1,0 +1,54 @@
+#' @rdname cudaProfiler
+#' @format NULL
+#' @export
+cudaCSV <- 1L
+
+#' @rdname cudaProfiler
+#' @format NULL
+#' @export
+cudaKeyValuePair <- 0L
+
+as_log_format <- function(format) {
+  formats <- c(csv = cudaCSV, cudacsv = cudaCSV, keyvaluepair = cudaKeyValuePair, cudakeyvaluepair = cudaKeyValuePair)
+  matches <- if (is_string(format)) {
+    unique(formats[startsWith(names(formats), tolower(format))])
+  } else if (is.numeric(format) && length(format) == 1) {
+    intersect(formats, format)
+  }
+  if (length(matches) != 1) {
+    choices <- sprintf("cudaCSV, cudaKeyValuePair, or the start of just one of %s", quoted_list(names(formats)))
+    stop_argument("format", choices, format)
+  }
+  as.integer(matches)
+}
+
+# Returns rcuda_c_parse_config()'s list, having warned of each line that has no effect.
+read_config <- function(path) {
+  check_path(path, "config")
+  check_readable(path, "config")
+  config <- with_file_context(path, .Call(rcuda_c_parse_config, read_bytes(path)))
+  for (ignored in config$ignored) {
+    warn_ignored(ignored, path, config$known_words)
+  }
+  if (length(config$counters) > 0) {
+    warn_rcuda(
+      "unsupported",
+      sprintf("RCUDA does not collect hardware counters, so these columns will be NA: %s.", quoted_list(config$counters)),
+      sprintf("Take them out of %s, or measure them with Nsight Compute.", quoted(path))
+    )
+  }
+  config
+}
+
+warn_ignored <- function(ignored, path, known_words) {
+  where <- sprintf("%s on line %d of %s", quoted(ignored$word), ignored$line, quoted(path))
+  if (is.null(ignored$expected)) {
+    nearest <- known_words[which.min(utils::adist(tolower(ignored$word), known_words))]
+    cause <- sprintf("Ignoring the unknown option %s.", where)
+    cure <- sprintf("Did you mean '%s'?", nearest)
+  } else {
+    cause <- sprintf("Ignoring the option %s.", where)
+    cure <- sprintf("It takes %s.", ignored$expected)
+  }
+  warn_rcuda("config", cause, cure, file = path, line = ignored$line)
+}

@@ -1,0 +1,145 @@
+#' Set up, start and stop the profiler
+#'
+#' `cudaProfiler()` sets up a log, and by default starts capturing into it. `cudaStopProfiler()`
+#' pauses and `cudaStartProfiler()` resumes, as often as you like. After each stop the log is
+#' complete, asynchronous work included, and [readCUDAProfile()] can read it. [profileCUDA()] does
+#' all of this round one expression.
+#'
+#' Capture covers every kernel, copy and memset in the process: from any library, thread, stream,
+#' context or device, and inside CUDA graphs. It does not serialise kernels, and does not itself
+#' initialise CUDA. An operation is captured if it is launched while capture is on.
+#'
+#' A new `cudaProfiler()` finishes the one before. With no profiler set up, `cudaStartProfiler()`
+#' and `cudaStopProfiler()` only mark a region for Nsight; as the driver needs a context for that,
+#' `cudaStartProfiler()` then creates one if none is current.
+#'
+#' @section The configuration file:
+#' It has one option a line, in any letter case, and `#` starts a comment. An unknown word is
+#' ignored with a warning. The options marked * are in the default file.
+#'
+#' | option | adds |
+#' |---|---|
+#' | `timestamp` | `timestamp`: when the launching call began |
+#' | `gpustarttimestamp`, `gpuendtimestamp` | those columns: nanoseconds since the profile began |
+#' | `gridsize` | `gridsizeX`, `gridsizeY` |
+#' | `gridsize3d`* | `gridsizeX`, `gridsizeY`, `gridsizeZ` |
+#' | `threadblocksize`* | `threadblocksizeX`, `threadblocksizeY`, `threadblocksizeZ` |
+#' | `dynsmemperblock`*, `stasmemperblock`* | dynamic and static shared memory for each block |
+#' | `regperthread`* | registers for each thread |
+#' | `streamid`* | the stream's number |
+#' | `cacheconfigrequested`, `cacheconfigexecuted` | 0 no preference, 1 shared memory, 2 L1, 3 equal |
+#' | `memtransfersize`* | bytes copied or set |
+#' | `memtransferdir`* | 1 to the device, 2 to the host, 3 on or between devices |
+#' | `memtransferhostmemtype`* | 0 pageable, 1 page-locked, 2 no host memory |
+#' | `localblocksize` | `localworkgroupsize`, which is for OpenCL and so is `NA` |
+#' | `apitrace`* | table `api` and column `correlation`: see [cudaTable()] |
+#' | `memorytrace`* | table `memory` |
+#' | `profilelogformat CSV` or `KVP` | sets `format`, unless the call gives it |
+#' | `enableonstart 0` or `1` | sets `start`, unless the call gives it |
+#' | `conckerneltrace`, `countermodeaggregate` | nothing: accepted for old files |
+#' | a counter's name | a column of `NA`, with a warning: RCUDA does not collect counters |
+#'
+#' @param file The log's name. An existing file is replaced.
+#' @param config The configuration file's name.
+#' @param format `cudaCSV` or `cudaKeyValuePair`, or a string that in lower case starts the name of
+#'   one format only: `"csv"` or `"cudacsv"`, `"keyvaluepair"` or `"cudakeyvaluepair"`.
+#' @param start Whether to start at once. If `FALSE`, capture waits for `cudaStartProfiler()`.
+#' @param delay,duration Capture only from `delay` seconds after the first start, and for `duration`
+#'   seconds. Pauses do not stop this clock.
+#' @param maxOperations Capture ends by itself after this many operations, and the next stop warns.
+#' @param finish If `TRUE`, also close the log and let go of CUPTI, which otherwise slows each
+#'   launch a little. CUPTI stays attached where releasing it is unsafe: before version 12.6, when
+#'   another tool has used it, after a kernel's fault, and while other threads are calling CUDA.
+#' @return `cudaProfiler()` returns `file`. The others return `NULL`, invisibly.
+#' @export
+#' @examples
+#' if (getNumDevices() > 0) {
+#'   log <- cudaProfiler(start = FALSE)
+#'   warm_up <- copyToDevice(1:1000)
+#'   cudaStartProfiler()
+#'   x <- copyToDevice(1:1000)
+#'   cudaStopProfiler(finish = TRUE)
+#'   readCUDAProfile(log)
+#' }
+cudaProfiler <- function(file = tempfile(),
+                         config = getOption("CUDAProfilerConfig", system.file("prof.config", package = "RCUDA")),
+                         format = "csv", start = TRUE, delay = 0, duration = Inf, maxOperations = 5e6) {
+  check_path(file)
+  check_flag(start)
+  check_number(delay, "a number of seconds, 0 or more", function(x) x >= 0 && is.finite(x))
+  check_number(duration, "a number of seconds above 0", function(x) x > 0)
+  check_number(maxOperations, "a whole number from 1, or Inf", function(x) is_whole(x, 1, Inf))
+  log_format <- as_log_format(format)
+  settings <- read_config(config)
+  if (missing(format)) log_format <- settings$format %||% log_format
+  if (missing(start)) start <- as.logical(settings$start %||% start)
+  path <- as_writable_path(file)
+
+  .Call(rcuda_c_driver_version) # with no driver, that is the error to give
+  load_library("cupti")
+  finish_open_profiler()
+  limits <- as.double(c(delay, duration, maxOperations))
+  .Call(rcuda_c_profiler_open, path, log_format, normalizePath(config), settings$core, start, limits)
+  the$profiler <- list2env(list(path = path, max_operations = maxOperations, warned = character()))
+  if (start) cudaStartProfiler()
+  file
+}
+
+#' @rdname cudaProfiler
+#' @export
+cudaStartProfiler <- function() {
+  is_marked <- .Call(rcuda_c_profiler_mark, TRUE)
+  if (profiler_is_open()) {
+    failure <- switch_profiler("running")$tracing
+    if (!is.null(failure)) {
+      switch_profiler("finished")
+      stop_from_core(failure)
+    }
+  } else if (!is_marked) {
+    cuGetContext()
+    .Call(rcuda_c_profiler_mark, TRUE)
+  }
+  invisible()
+}
+
+#' @rdname cudaProfiler
+#' @export
+cudaStopProfiler <- function(finish = FALSE) {
+  check_flag(finish)
+  report <- if (profiler_is_open()) switch_profiler(if (finish) "finished" else "paused")
+  .Call(rcuda_c_profiler_mark, FALSE)
+  if (!is.null(report)) warn_of_report(report, the$profiler)
+  invisible()
+}
+
+profiler_is_open <- function() {
+  !is.null(the$profiler) && .Call(rcuda_c_profiler_is_open)
+}
+
+finish_open_profiler <- function() {
+  if (profiler_is_open()) cudaStopProfiler(finish = TRUE)
+}
+
+# Waits until the capture thread has made the switch, and returns its report.
+switch_profiler <- function(mode) {
+  the$profiler$report <- .Call(rcuda_c_profiler_switch, match(mode, c("paused", "running", "finished")) - 1L)
+}
+
+# A report repeats at every stop, but each of its warnings is given once.
+warn_of_report <- function(report, profiler) {
+  warn_once <- function(kind, ...) {
+    if (!kind %in% profiler$warned) {
+      profiler$warned <- c(profiler$warned, kind)
+      warn_rcuda(kind, ...)
+    }
+  }
+  if (report$hit_limit) {
+    warn_once(
+      "limit", sprintf("Capture ended at `maxOperations`, after %s.", count_of(profiler$max_operations, "operation")),
+      "Raise it, or take a window out of the run with `delay` and `duration`."
+    )
+  }
+  for (failure in list(report$tracing, report$writing)) {
+    if (!is.null(failure)) warn_once(failure$kind, "The log is incomplete.", failure$message)
+  }
+}

@@ -1,0 +1,80 @@
+#' Profile the GPU work of an expression
+#'
+#' Runs `expr` and returns every kernel, copy and memset that the process ran meanwhile, whichever
+#' library launched it. It is [cudaProfiler()], the expression, a finishing stop and
+#' [readCUDAProfile()], so the log in `file` reads back as the very same object.
+#'
+#' `expr` runs as it would without the profiler, and its assignments land in the caller's frame. If
+#' it fails or is interrupted, the profiler stops, the condition goes on unchanged, and
+#' `lastCUDAProfile()` has what was captured.
+#'
+#' Calls do not nest: an inner one is an error of class `rcuda_busy`, and the outer one carries on.
+#'
+#' @param expr The code to profile.
+#' @inheritParams cudaProfiler
+#' @param ... Passed to [cudaProfiler()].
+#' @return A [CUDAProfileInfo]. `lastCUDAProfile()` returns that of the latest `profileCUDA()` or
+#'   `cudaProfiler()`, or `NULL` if there has been none.
+#' @export
+#' @examples
+#' if (getNumDevices() > 0) {
+#'   m <- loadModule(system.file("sampleKernels", "dnormOutput.ptx", package = "RCUDA"))
+#'   x <- rnorm(1e6)
+#'   info <- profileCUDA(
+#'     density <- .cuda(m$dnorm_kernel, x, length(x), 0, 1, numeric(length(x)), gridBy = x)
+#'   )
+#'   print(info)
+#'   identical(info, lastCUDAProfile())
+#' }
+profileCUDA <- function(expr, file = tempfile(), ...) {
+  if (missing(expr)) stop_rcuda("argument", "`expr` is missing.", "Give the code to profile.")
+  if (isTRUE(the$in_expression)) {
+    stop_rcuda("busy", "profileCUDA() is already running.", "Remove the inner call: the outer one captures its work.")
+  }
+  cudaProfiler(file, ...)
+  profiler <- the$profiler
+  the$in_expression <- TRUE
+  on.exit({
+    leave_expression(profiler)
+    salvage_profile(profiler)
+  })
+  expr
+  on.exit()
+  leave_expression(profiler)
+  finish_profile(profiler)
+}
+
+#' @rdname profileCUDA
+#' @export
+lastCUDAProfile <- function() {
+  profiler <- the$profiler
+  if (is.null(profiler)) {
+    return(NULL)
+  }
+  # The wait for the GPU at the end of profileCUDA() may have been interrupted.
+  if (isTRUE(profiler$is_over)) profiler$profile %||% finish_profile(profiler) else readCUDAProfile(profiler$path)
+}
+
+leave_expression <- function(profiler) {
+  the$in_expression <- FALSE
+  profiler$is_over <- TRUE
+}
+
+finish_profile <- function(profiler) {
+  # A cudaProfiler() call inside the expression has finished this one, and is left running.
+  if (identical(profiler, the$profiler)) finish_open_profiler()
+  profiler$profile <- readCUDAProfile(profiler$path)
+  profiler$profile
+}
+
+# Runs while the expression's own condition unwinds the stack, and must not replace it.
+salvage_profile <- function(profiler) {
+  outcome <- tryCatch(
+    {
+      profile <- suppressWarnings(finish_profile(profiler))
+      sprintf("lastCUDAProfile() has the %s captured.", count_of(nrow(profile), "operation"))
+    },
+    error = function(error) paste("Its profile is lost.", conditionMessage(error))
+  )
+  message("The profiled code did not run to its end. ", outcome)
+}

@@ -1,0 +1,82 @@
+#' @rdname CUDAProfileInfo
+#' @export
+print.CUDAProfileInfo <- function(x, ...) {
+  writeLines(format(x, ...))
+  invisible(x)
+}
+
+#' @rdname CUDAProfileInfo
+#' @export
+format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...) {
+  shown <- first_rows(x, n)
+  is_whole <- is_whole_profile(x)
+  sentences <- c(
+    headline(x, is_whole),
+    if (is_whole) device_lines(x),
+    if (is_whole && nrow(x) == 0) why_empty(side_tables(x)) else loss_notes(x, is_whole)
+  )
+  c(
+    format_sentences(sentences, width),
+    if (nrow(shown) > 0) c("", format_table(operation_cells(shown), "name", width)),
+    format_hidden_rows(nrow(x), nrow(shown))
+  )
+}
+
+headline <- function(x, is_whole) {
+  runs <- side_tables(x)$runs
+  operations <- if (nrow(x) == 0) "no operations" else count_of(nrow(x), "operation")
+  gputime <- if (!all(is.na(x$gputime))) sprintf(", %s on the GPU", format_time(sum(x$gputime, na.rm = TRUE)))
+  if (!is_whole) {
+    return(paste0("Part of a GPU profile: ", operations, " (of ", format_count(sum(runs$operations)), ")", gputime, "."))
+  }
+  walltime <- sum(runs$walltime)
+  paste0(
+    "GPU profile: ", operations,
+    if (nrow(runs) > 1) sprintf(" from %d runs", nrow(runs)),
+    if (is.na(walltime)) gputime else sprintf(" in %s of wall time", format_time(walltime)), "."
+  )
+}
+
+device_lines <- function(x) {
+  most_lines <- 8L
+  tables <- side_tables(x)
+  groups <- split(seq_len(nrow(x)), group_numbers(list(x$run, x$device)))
+  lines <- vapply(utils::head(groups, most_lines), function(rows) {
+    run <- match(x$run[rows[1]], tables$runs$run)
+    device <- x$device[rows[1]]
+    name <- tables$devices$name[tables$devices$run == tables$runs$run[run] & tables$devices$device %in% device]
+    rows <- rows[!is.na(x$start[rows] + x$gputime[rows])]
+    busy <- union_length(x$start[rows], x$start[rows] + x$gputime[rows])
+    share <- busy / tables$runs$walltime[run]
+    paste0(
+      if (nrow(tables$runs) > 1) sprintf("Run %d, device", run) else "Device",
+      if (!is.na(device)) paste0(" ", device),
+      if (length(name) > 0) sprintf(" (%s)", encodeString(name[1])),
+      if (is.na(share)) {
+        ": the log has no start times."
+      } else {
+        sprintf(" was busy for %s, %s of it.", format_time(busy), format_share(share))
+      }
+    )
+  }, "")
+  c(unname(lines), if (length(groups) > most_lines) "For the rest, see summary(x, by = \"device\").")
+}
+
+operation_cells <- function(rows) {
+  column <- function(name) rows[[name]] %||% rep(NA_real_, nrow(rows))
+  shape <- function(prefix) {
+    sizes <- lapply(paste0(prefix, c("X", "Y", "Z")), column)
+    text <- gsub("(x1|xNA)+$", "", do.call(paste, c(sizes, sep = "x")))
+    ifelse(is.na(sizes[[1]]), "", text)
+  }
+  list(
+    start = format_time(rows$start),
+    gputime = format_time(rows$gputime),
+    name = ifelse(is.na(rows$name), "", as.character(rows$name)),
+    size = format_bytes(column("memtransfersize")),
+    grid = shape("gridsize"),
+    block = shape("threadblocksize"),
+    regs = format_count(column("regperthread")),
+    occupancy = format_share(rows$occupancy, 0L)
+  )
+}

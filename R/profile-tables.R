@@ -1,0 +1,67 @@
+#' A profile's side tables
+#'
+#' Gets what a profile knows besides its operations. Every table has the column `run`. Tables are
+#' kept whole when a profile is subset.
+#'
+#' * `"runs"`: one row for each profiled process, with its `host`, `pid`, `source` (the profiler that
+#'   wrote the log), `origin` (the clock time at which `start` is 0), `walltime` (the time spent
+#'   capturing), the numbers of `operations` and of `dropped` records, and whether its log is
+#'   `complete`. In a command-line profiler's log, `walltime` runs to the end of the last operation.
+#' * `"devices"`: each device that was used, as [getDeviceProperties()] describes it.
+#' * `"api"` (option `apitrace`): each CUDA call on the host, with its `name`, `start`, `cputime`,
+#'   `thread` (0 is R's) and `result` code. `id` is the first operation that it launched, and
+#'   `correlation` matches that column of all of them.
+#' * `"memory"` (option `memorytrace`): each `action`, `"alloc"` or `"free"`, with its `kind` of
+#'   memory, `start`, `bytes`, `address`, `device`, `context` and its call's `correlation`.
+#' * `"events"`: each start and stop, and what was noted in between.
+#' * `"header"`: the lines of the log's header.
+#'
+#' A table that a later release wrote is kept under its own name.
+#'
+#' @param x A profile.
+#' @param what The table's name.
+#' @return A data frame.
+#' @export
+#' @examples
+#' info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
+#' cudaTable(info, "runs")
+#' cudaTable(info, "memory")
+cudaTable <- function(x, what) {
+  check_profile(x)
+  tables <- side_tables(x)
+  if (missing(what)) what <- NULL
+  options <- c(api = "apitrace", memory = "memorytrace")
+  if (is_string(what) && what %in% setdiff(names(options), names(tables))) {
+    stop_lacking(sprintf("table '%s'", what), options[[what]])
+  }
+  check_choice(what, names(tables))
+  tables[[what]]
+}
+
+stop_lacking <- function(what, option) {
+  stop_rcuda(
+    "argument", sprintf("This profile has no %s.", what),
+    sprintf("Profile again with the option '%s' in the config.", option)
+  )
+}
+
+# The total count of one kind of event; an event with no count counts once.
+count_events <- function(events, event) {
+  counts <- events$count[events$event %in% event]
+  sum(ifelse(is.na(counts), 1, counts))
+}
+
+# The stretches in which one run was capturing, as list(start, end).
+capture_intervals <- function(events) {
+  switches <- take_rows(events, events$event %in% c("start", "stop"))
+  starts <- which(switches$event == "start")
+  list(start = switches$time[starts], end = switches$time[starts + 1])
+}
+
+# The length of the union of intervals.
+union_length <- function(start, end) {
+  by_start <- order(start, method = "radix")
+  start <- start[by_start]
+  reach <- cummax(end[by_start])
+  sum(reach - pmax(start, c(-Inf, reach[-length(reach)])))
+}

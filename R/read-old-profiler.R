@@ -1,0 +1,57 @@
+# Fills in what the command-line profiler's logs leave unsaid. Each run is one context.
+
+complete_old_run <- function(run) {
+  header <- run$tables$header$line
+  device <- header_values(header, "DEVICE", "([0-9]{1,9})\\s*(.*)")
+  context <- header_values(header, "CONTEXT", "([0-9]{1,9})")
+  operations <- with_columns(run$operations, required_columns[c("method", "gputime")])
+  operations <- with_columns(with_old_starts(operations), list(
+    kind = old_kinds(operations$method),
+    device = as.integer(device[1]),
+    context = as.integer(context[1]),
+    id = seq_len(nrow(operations))
+  ))
+
+  ends <- operations$start + operations$gputime
+  last_end <- if (all(is.na(ends))) NA_real_ else max(ends, na.rm = TRUE)
+  run$tables$events <- new_frame(list(event = c("start", "stop"), time = c(0, last_end)))
+  if (length(device) > 0) run$tables$devices <- new_frame(list(device = as.integer(device[1]), name = device[2]))
+  run$operations <- without_placeholders(operations)
+  run
+}
+
+# The groups of `pattern` in the first line with this key.
+header_values <- function(header, key, pattern) {
+  pattern <- sprintf("^#\\s*(?:CUDA|OPENCL)_%s\\s+%s", key, pattern)
+  found <- regmatches(header, regexec(pattern, header, ignore.case = TRUE, perl = TRUE))
+  as.character(Find(length, found))[-1]
+}
+
+# The driver's own fill kernels, such as memset32_post, count as memsets.
+old_kinds <- function(method) {
+  prefix <- tolower(substr(method, 1, 7))
+  ifelse(startsWith(prefix, "memcpy") | prefix == "memcopy", "memcpy", ifelse(startsWith(prefix, "memset"), "memset", "kernel"))
+}
+
+# The run's origin is its earliest GPU timestamp.
+with_old_starts <- function(operations) {
+  stamps <- intersect(c("gpustarttimestamp", "gpuendtimestamp"), names(operations))
+  began <- operations[["gpustarttimestamp"]] %||% (operations[["gpuendtimestamp"]] - round(1000 * operations$gputime))
+  if (all(is.na(began))) {
+    return(with_columns(operations, list(start = operations[["timestamp"]] %||% NA_real_)))
+  }
+  origin <- min(began, na.rm = TRUE)
+  operations[stamps] <- lapply(operations[stamps], `-`, origin)
+  with_columns(operations, list(start = (began - origin) / 1000))
+}
+
+# Visual Profiler fills cells that do not apply.
+without_placeholders <- function(operations) {
+  if ("localworkgroupsize" %in% names(operations)) {
+    operations$localworkgroupsize[operations$localworkgroupsize < 0] <- NA
+  }
+  if ("memtransferhostmemtype" %in% names(operations)) {
+    operations$memtransferhostmemtype[operations$kind != "memcpy"] <- NA
+  }
+  operations
+}

@@ -1,0 +1,36 @@
+# Lays out a named list of character columns within `width`. The `elastic` column is aligned left
+# and trimmed to fit; the rest are aligned right, and left off from the right where they must be.
+format_table <- function(columns, elastic, width) {
+  least_elastic_width <- 16L
+  gap <- "  "
+  columns <- columns[names(columns) == elastic | vapply(columns, function(text) any(nzchar(text)), NA)]
+  cells <- Map(function(title, text) encodeString(c(title, text)), names(columns), columns)
+  widths <- vapply(cells, function(text) max(cli::ansi_nchar(text, "width")), 1)
+
+  room <- function() width - sum(widths[names(widths) != elastic] + nchar(gap))
+  while (room() < min(widths[[elastic]], least_elastic_width) && names(widths)[length(widths)] != elastic) {
+    widths <- widths[-length(widths)]
+  }
+  widths[[elastic]] <- min(widths[[elastic]], max(room(), 4))
+  cells[[elastic]] <- cli::ansi_strtrim(cells[[elastic]], widths[[elastic]])
+
+  aligned <- lapply(names(widths), function(name) {
+    cli::ansi_align(cells[[name]], widths[[name]], if (name == elastic) "left" else "right")
+  })
+  trimws(do.call(paste, c(aligned, sep = gap)), "right")
+}
+
+format_sentences <- function(sentences, width) {
+  unlist(lapply(sentences, strwrap, width = width + 1, exdent = 2))
+}
+
+format_hidden_rows <- function(n_rows, n_shown) {
+  if (n_rows > n_shown) {
+    sprintf("... and %s; print(x, n = Inf) shows all.", count_of(n_rows - n_shown, "more row"))
+  }
+}
+
+first_rows <- function(x, n) {
+  check_number(n, "a number of rows", function(n) n >= 0)
+  as.data.frame(x)[seq_len(min(nrow(x), n)), , drop = FALSE]
+}

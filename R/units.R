@@ -1,0 +1,37 @@
+# Numbers as people read them. What is not known is "".
+
+format_scaled <- function(x, units, step) {
+  known <- !is.na(x)
+  # Scale after rounding, so that 999.9 becomes 1.00 of the next unit.
+  power <- findInterval(abs(signif(x, 3)), 1000 * step^(seq_len(length(units) - 1) - 1))
+  scaled <- x / step^power
+  decimals <- 2L - findInterval(abs(signif(scaled, 3)), c(10, 100))
+  decimals[power == 0 & x == trunc(x)] <- 0L
+  text <- character(length(x))
+  text[known] <- sprintf("%.*f %s", decimals[known], scaled[known], units[power[known] + 1])
+  text
+}
+
+format_time <- function(microseconds) {
+  format_scaled(round(microseconds * 1000), c("ns", if (cli::is_utf8_output()) "\u00b5s" else "us", "ms", "s"), 1000)
+}
+
+format_bytes <- function(bytes) {
+  format_scaled(bytes, c("B", "kB", "MB", "GB", "TB"), 1000)
+}
+
+format_throughput <- function(bytes_per_second) {
+  format_scaled(bytes_per_second, c("B/s", "kB/s", "MB/s", "GB/s", "TB/s"), 1000)
+}
+
+format_share <- function(share, decimals = 1L) {
+  ifelse(is.na(share), "", sprintf("%.*f%%", decimals, 100 * share))
+}
+
+format_count <- function(count) {
+  ifelse(is.na(count), "", formatC(count, format = "f", digits = 0, big.mark = ",", decimal.mark = "."))
+}
+
+count_of <- function(count, singular, plural = paste0(singular, "s")) {
+  paste(format_count(count), if (count == 1) singular else plural)
+}

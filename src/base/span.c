@@ -1,0 +1,92 @@
+#include "base/span.h"
+
+#include <string.h>
+
+static bool is_blank(char byte) {
+  return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+rcuda_span rcuda_span_of(const char *text) {
+  return (rcuda_span){text, strlen(text)};
+}
+
+rcuda_span rcuda_span_trim(rcuda_span span) {
+  while (span.size > 0 && is_blank(span.text[0]))
+    span = rcuda_span_from(span, 1);
+  while (span.size > 0 && is_blank(span.text[span.size - 1]))
+    span.size--;
+  return span;
+}
+
+rcuda_span rcuda_span_from(rcuda_span span, size_t offset) {
+  if (offset > span.size) offset = span.size;
+  return (rcuda_span){span.text + offset, span.size - offset};
+}
+
+rcuda_span rcuda_span_without_bom(rcuda_span span) {
+  return rcuda_span_starts(span, "\xEF\xBB\xBF") ? rcuda_span_from(span, 3) : span;
+}
+
+rcuda_span rcuda_span_take(rcuda_span *rest, char separator) {
+  const char *found = memchr(rest->text, separator, rest->size);
+  rcuda_span taken = {rest->text, found ? (size_t)(found - rest->text) : rest->size};
+  *rest = rcuda_span_from(*rest, taken.size + 1);
+  return taken;
+}
+
+rcuda_span rcuda_span_take_word(rcuda_span *rest) {
+  *rest = rcuda_span_trim(*rest);
+  rcuda_span word = {rest->text, 0};
+  while (word.size < rest->size && !is_blank(word.text[word.size]))
+    word.size++;
+  *rest = rcuda_span_trim(rcuda_span_from(*rest, word.size));
+  return word;
+}
+
+rcuda_span rcuda_span_take_line(rcuda_span *rest) {
+  rcuda_span line = {rest->text, 0};
+  while (line.size < rest->size && line.text[line.size] != '\n' && line.text[line.size] != '\r') {
+    line.size++;
+  }
+  *rest = rcuda_span_from(*rest, line.size);
+  *rest = rcuda_span_from(*rest, rcuda_span_starts(*rest, "\r\n") ? 2 : 1);
+  return line;
+}
+
+bool rcuda_span_equals(rcuda_span span, const char *text) {
+  return strlen(text) == span.size && memcmp(span.text, text, span.size) == 0;
+}
+
+char rcuda_ascii_lower(char letter) {
+  if (letter >= 'A' && letter <= 'Z') return (char)(letter - 'A' + 'a');
+  return letter;
+}
+
+bool rcuda_span_starts(rcuda_span span, const char *prefix) {
+  for (size_t i = 0; prefix[i]; i++) {
+    if (i == span.size || rcuda_ascii_lower(span.text[i]) != rcuda_ascii_lower(prefix[i])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool rcuda_span_is(rcuda_span span, const char *text) {
+  return rcuda_span_starts(span, text) && strlen(text) == span.size;
+}
+
+void rcuda_span_quote(rcuda_span span, char *out, size_t capacity) {
+  size_t size = span.size < capacity ? span.size : capacity - 1;
+  for (size_t i = 0; i < size; i++) {
+    out[i] = span.text[i];
+    if (out[i] < ' ' || out[i] > '~') out[i] = '?';
+  }
+  out[size] = '\0';
+}
+
+/* FNV-1a. Runs of other tools' logs are named by it, so it cannot change. */
+uint64_t rcuda_hash(uint64_t hash, const void *bytes, size_t size) {
+  for (size_t i = 0; i < size; i++)
+    hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
+  return hash;
+}

@@ -1,0 +1,37 @@
+/* A stretch of someone else's text, with no terminator. */
+#ifndef RCUDA_SPAN_H
+#define RCUDA_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  const char *text;
+  size_t size;
+} rcuda_span;
+
+rcuda_span rcuda_span_of(const char *text);
+rcuda_span rcuda_span_trim(rcuda_span span);
+rcuda_span rcuda_span_from(rcuda_span span, size_t offset);
+rcuda_span rcuda_span_without_bom(rcuda_span span);
+
+/* Returns what precedes the first `separator`, or everything, and moves *rest past it. */
+rcuda_span rcuda_span_take(rcuda_span *rest, char separator);
+rcuda_span rcuda_span_take_word(rcuda_span *rest);
+rcuda_span rcuda_span_take_line(rcuda_span *rest); /* ended by LF, CRLF or CR */
+
+bool rcuda_span_equals(rcuda_span span, const char *text);
+
+/* These two ignore ASCII letter case, whatever the locale. */
+bool rcuda_span_is(rcuda_span span, const char *text);
+bool rcuda_span_starts(rcuda_span span, const char *prefix);
+char rcuda_ascii_lower(char letter);
+
+/* Cuts the text to fit, and shows each byte outside printable ASCII as '?'. For messages. */
+void rcuda_span_quote(rcuda_span span, char *out, size_t capacity);
+
+#define RCUDA_HASH_SEED 0xcbf29ce484222325U
+uint64_t rcuda_hash(uint64_t hash, const void *bytes, size_t size);
+
+#endif

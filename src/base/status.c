@@ -1,0 +1,17 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+rcuda_status rcuda_fail(rcuda_error *err, rcuda_status status, const char *format, ...) {
+  *err = (rcuda_error){0};
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(err->message, sizeof err->message, format, arguments);
+  va_end(arguments);
+  return status;
+}
+
+rcuda_status rcuda_fail_memory(rcuda_error *err) {
+  return rcuda_fail(err, RCUDA_LIMIT, "Out of host memory.\nFree some memory and try again.");
+}

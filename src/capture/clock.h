@@ -1,0 +1,37 @@
+/* Converts CUPTI's timestamps to CLOCK_MONOTONIC nanoseconds.
+ *
+ * They are wall-clock nanoseconds by default, but CPU ticks once torch.profiler has run, and either
+ * clock can be stepped. So the rate and offset are measured, never assumed. */
+#ifndef RCUDA_CLOCK_H
+#define RCUDA_CLOCK_H
+
+#include <stdint.h>
+
+#define RCUDA_MILLISECOND_NS INT64_C(1000000)
+#define RCUDA_SECOND_NS INT64_C(1000000000)
+
+typedef struct {
+  uint64_t ticks;
+  int64_t ns;
+} rcuda_clock_reading;
+
+/* A stretch of time in which CUPTI's clock ran steadily. */
+typedef struct {
+  rcuda_clock_reading first, last;
+  double ns_per_tick;
+} rcuda_clock_stretch;
+
+typedef struct {
+  rcuda_clock_stretch current, previous;
+} rcuda_clock;
+
+int64_t rcuda_now_ns(void);
+void rcuda_sleep_ns(int64_t duration_ns);
+
+void rcuda_clock_start(rcuda_clock *clock);
+
+/* Call it before converting recent timestamps, so that they are interpolated. */
+void rcuda_clock_update(rcuda_clock *clock);
+int64_t rcuda_clock_to_ns(const rcuda_clock *clock, uint64_t ticks);
+
+#endif

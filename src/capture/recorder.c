@@ -1,0 +1,153 @@
+#include "capture/recorder.h"
+
+#include "base/array.h"
+#include "capture/buffers.h"
+
+#include <stdlib.h>
+
+enum {
+  MAX_WAITING = 1 << 17, /* more than any one graph launch is likely to hold */
+  MAX_BATCH = 16,        /* buffers read before the capture thread looks at its clock again */
+};
+
+static rcuda_interval interval_of(const rcuda_recorder *recorder, uint64_t start_ticks,
+                                  uint64_t end_ticks) {
+  if (start_ticks == 0 || end_ticks < start_ticks) return (rcuda_interval){0};
+  int64_t origin_ns = rcuda_run_log_origin_ns(recorder->log);
+  return (rcuda_interval){true, rcuda_clock_to_ns(&recorder->clock, start_ticks) - origin_ns,
+                          rcuda_clock_to_ns(&recorder->clock, end_ticks) - origin_ns};
+}
+
+/* Left in CUPTI by the tool that used it before us. */
+static bool is_stale(rcuda_interval time) {
+  return time.is_known && time.end_ns < 0;
+}
+
+static const rcuda_remembered_call *find_call(const rcuda_recorder *recorder,
+                                              uint32_t correlation) {
+  const rcuda_remembered_call *call = &recorder->calls[correlation % RCUDA_REMEMBERED_CALLS];
+  return call->correlation == correlation ? call : NULL;
+}
+
+static void write_operation(rcuda_recorder *recorder, const rcuda_waiting_operation *waiting) {
+  const rcuda_operation *operation = &waiting->operation;
+  const rcuda_remembered_call *call = find_call(recorder, operation->correlation);
+  rcuda_log_operation(recorder->log, operation, waiting->id,
+                      interval_of(recorder, operation->start_ticks, operation->end_ticks),
+                      call ? call->time : (rcuda_interval){0});
+}
+
+void rcuda_recorder_stop_waiting(rcuda_recorder *recorder) {
+  for (size_t i = 0; i < recorder->n_waiting; i++)
+    write_operation(recorder, &recorder->waiting[i]);
+  recorder->n_waiting = 0;
+}
+
+/* Writes the waiting operations, from `first` on, whose call has arrived. */
+static void write_paired(rcuda_recorder *recorder, size_t first) {
+  size_t n_kept = first;
+  for (size_t i = first; i < recorder->n_waiting; i++) {
+    if (find_call(recorder, recorder->waiting[i].operation.correlation)) {
+      write_operation(recorder, &recorder->waiting[i]);
+    } else {
+      recorder->waiting[n_kept++] = recorder->waiting[i];
+    }
+  }
+  recorder->n_waiting = n_kept;
+}
+
+static void record_operation(rcuda_recorder *recorder, const rcuda_operation *operation) {
+  rcuda_interval time = interval_of(recorder, operation->start_ticks, operation->end_ticks);
+  if (is_stale(time)) return;
+  if (recorder->n_operations == recorder->max_operations) {
+    recorder->is_full = true;
+    return;
+  }
+  if (!time.is_known) recorder->n_unfinished++;
+  if (time.end_ns > recorder->last_end_ns) recorder->last_end_ns = time.end_ns;
+
+  rcuda_waiting_operation waiting = {*operation, ++recorder->n_operations};
+  if (recorder->n_waiting == MAX_WAITING) rcuda_recorder_stop_waiting(recorder);
+  if (!find_call(recorder, operation->correlation) &&
+      rcuda_reserve(&recorder->waiting, &recorder->waiting_capacity, recorder->n_waiting + 1,
+                    sizeof waiting)) {
+    recorder->waiting[recorder->n_waiting++] = waiting;
+  } else {
+    write_operation(recorder, &waiting);
+  }
+}
+
+/* 0 for the thread that set the profiler up, the others from 1 as they appear, -1 past the limit.
+ */
+static int thread_number(rcuda_recorder *recorder, const rcuda_call *call) {
+  if (rcuda_call_is_from(call, recorder->main_thread)) return 0;
+  for (int i = 0; i < recorder->n_other_threads; i++) {
+    if (recorder->other_threads[i] == call->thread) return i + 1;
+  }
+  if (recorder->n_other_threads == RCUDA_NUMBERED_THREADS) return -1;
+  recorder->other_threads[recorder->n_other_threads++] = call->thread;
+  return recorder->n_other_threads;
+}
+
+static void record_call(rcuda_recorder *recorder, const rcuda_call *call) {
+  rcuda_interval time = interval_of(recorder, call->start_ticks, call->end_ticks);
+  if (is_stale(time)) return;
+  if (rcuda_call_is_from(call, recorder->own_thread)) {
+    recorder->n_own_calls++;
+    return;
+  }
+  /* Where a runtime call and the driver call inside it share a correlation, the outer one counts.
+   */
+  if (call->correlation != 0 && (call->is_runtime || !find_call(recorder, call->correlation))) {
+    recorder->calls[call->correlation % RCUDA_REMEMBERED_CALLS] =
+        (rcuda_remembered_call){call->correlation, time};
+  }
+  /* A call's record nearly always follows its operations' directly. */
+  size_t first = recorder->n_waiting;
+  while (first > 0 && recorder->waiting[first - 1].operation.correlation == call->correlation)
+    first--;
+  write_paired(recorder, first);
+
+  if (recorder->is_full) return;
+  recorder->n_calls++;
+  rcuda_log_call(recorder->log, call, time, thread_number(recorder, call));
+}
+
+static void record_allocation(rcuda_recorder *recorder, const rcuda_allocation *allocation) {
+  rcuda_interval time = interval_of(recorder, allocation->ticks, allocation->ticks);
+  if (!is_stale(time) && !recorder->is_full) rcuda_log_allocation(recorder->log, allocation, time);
+}
+
+static void read_buffer(rcuda_recorder *recorder, rcuda_buffer *buffer) {
+  CUpti_Activity *record = NULL;
+  while (rcuda_cupti.next_record(buffer->records, buffer->size, &record) == CUPTI_SUCCESS) {
+    rcuda_operation operation;
+    rcuda_call call;
+    rcuda_allocation allocation;
+    if (rcuda_decode_operation(record, &operation)) {
+      record_operation(recorder, &operation);
+    } else if (rcuda_decode_call(record, &call)) {
+      record_call(recorder, &call);
+    } else if (rcuda_decode_allocation(record, &allocation)) {
+      record_allocation(recorder, &allocation);
+    }
+  }
+  write_paired(recorder, 0);
+}
+
+bool rcuda_recorder_read(rcuda_recorder *recorder) {
+  for (int i = 0; i < MAX_BATCH; i++) {
+    rcuda_buffer *buffer = rcuda_buffers_take();
+    if (!buffer) return false;
+    rcuda_clock_update(&recorder->clock);
+    read_buffer(recorder, buffer);
+    rcuda_buffers_recycle(buffer);
+  }
+  return true;
+}
+
+void rcuda_recorder_clear(rcuda_recorder *recorder) {
+  free(recorder->waiting);
+  recorder->waiting = NULL;
+  recorder->n_waiting = recorder->waiting_capacity = 0;
+}

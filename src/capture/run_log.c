@@ -1,0 +1,263 @@
+#include "capture/run_log.h"
+
+#include "capture/clock.h"
+#include "cuda/device.h"
+#include "cuda/driver_api.h"
+#include "cuda/library.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+  MAX_DEVICES = 256,
+  MAX_COLUMNS = RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS,
+  COUNTER = RCUDA_N_KNOWN_COLUMNS, /* the source of a counter's cell, which stays empty */
+};
+
+#define SIDE_TABLE(name, ...)                                                                      \
+  static const rcuda_column name##_columns[] = {__VA_ARGS__};                                      \
+  static const rcuda_schema name##_table = {#name, name##_columns, RCUDA_COUNT(name##_columns)}
+
+SIDE_TABLE(runs, {"run", RCUDA_TEXT}, {"host", RCUDA_TEXT}, {"pid", RCUDA_INTEGER},
+           {"source", RCUDA_TEXT}, {"origin", RCUDA_DOUBLE});
+SIDE_TABLE(events, {"event", RCUDA_TEXT}, {"time", RCUDA_DOUBLE}, {"count", RCUDA_DOUBLE});
+SIDE_TABLE(api, {"name", RCUDA_TEXT}, {"start", RCUDA_DOUBLE}, {"cputime", RCUDA_DOUBLE},
+           {"thread", RCUDA_INTEGER}, {"result", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
+SIDE_TABLE(memory, {"action", RCUDA_TEXT}, {"kind", RCUDA_TEXT}, {"start", RCUDA_DOUBLE},
+           {"bytes", RCUDA_DOUBLE}, {"address", RCUDA_TEXT}, {"device", RCUDA_INTEGER},
+           {"context", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
+
+struct rcuda_run_log {
+  rcuda_writer *writer;
+  rcuda_config config;
+  int64_t origin_ns;
+
+  rcuda_schema operations, devices;
+  rcuda_column operation_columns[MAX_COLUMNS], device_columns[RCUDA_N_DEVICE_COLUMNS];
+  size_t sources[MAX_COLUMNS]; /* the known column behind each of the log's */
+
+  bool is_described[MAX_DEVICES];
+  rcuda_sm_limits limits[MAX_DEVICES]; /* zero where the driver would not say */
+};
+
+static void add_column(rcuda_run_log *log, rcuda_column column, size_t source) {
+  log->operation_columns[log->operations.n_columns] = column;
+  log->sources[log->operations.n_columns++] = source;
+}
+
+static void choose_columns(rcuda_run_log *log) {
+  log->operations = (rcuda_schema){NULL, log->operation_columns, 0};
+  for (size_t known = 0; known < RCUDA_N_KNOWN_COLUMNS; known++) {
+    for (size_t i = 0; known == RCUDA_COL_AFTER_COUNTERS && i < log->config.n_counters; i++) {
+      add_column(log, (rcuda_column){log->config.counters[i], RCUDA_DOUBLE}, COUNTER);
+    }
+    if (log->config.selection & RCUDA_SELECT(known))
+      add_column(log, rcuda_known_columns[known], known);
+  }
+  rcuda_device_columns(log->device_columns);
+  log->devices = (rcuda_schema){"devices", log->device_columns, RCUDA_N_DEVICE_COLUMNS};
+}
+
+static void write_header(rcuda_run_log *log, CUresult initialize_result) {
+  rcuda_writer *writer = log->writer;
+  int driver_version = 0;
+  rcuda_driver.version(&driver_version);
+  const char *cupti_path = rcuda_library_path(&rcuda_cupti.get_version);
+
+  rcuda_writer_begin_run(writer);
+  rcuda_writer_header(writer, "RCUDA_DRIVER_VERSION", "%d", driver_version);
+  rcuda_writer_header(writer, "RCUDA_CUPTI", "%" PRIu32 " %s", rcuda_cupti.version,
+                      cupti_path ? cupti_path : "");
+  rcuda_writer_header(writer, "RCUDA_PROFILER_INITIALIZE", "%d %s", (int)initialize_result,
+                      rcuda_driver_error_name(initialize_result));
+  rcuda_writer_declare(writer, &runs_table);
+  rcuda_writer_declare(writer, &events_table);
+  rcuda_writer_declare(writer, &log->devices);
+  if (log->config.selection & RCUDA_SELECT_API) rcuda_writer_declare(writer, &api_table);
+  if (log->config.selection & RCUDA_SELECT_MEMORY) rcuda_writer_declare(writer, &memory_table);
+  rcuda_writer_declare(writer, &log->operations);
+}
+
+static void write_origin(rcuda_run_log *log) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  log->origin_ns = rcuda_now_ns();
+  struct utsname machine;
+  uname(&machine);
+  char run[sizeof machine.nodename + 48];
+  snprintf(run, sizeof run, "%s-%d-%" PRIx64, machine.nodename, (int)getpid(),
+           (uint64_t)(now.tv_sec * RCUDA_SECOND_NS + now.tv_nsec));
+  rcuda_cell cells[] = {rcuda_text_cell(run), rcuda_text_cell(machine.nodename),
+                        rcuda_number_cell(getpid()), rcuda_text_cell("RCUDA"),
+                        rcuda_number_cell((double)now.tv_sec + (double)now.tv_nsec / 1e9)};
+  rcuda_writer_row(log->writer, &runs_table, cells);
+}
+
+rcuda_status rcuda_run_log_open(rcuda_run_log **out, const char *path, rcuda_format format,
+                                const rcuda_config *config, CUresult initialize_result,
+                                rcuda_error *err) {
+  rcuda_run_log *log = calloc(1, sizeof *log);
+  if (!log) return rcuda_fail_memory(err);
+  rcuda_status status = rcuda_writer_open(&log->writer, path, format, err);
+  if (status == RCUDA_OK) {
+    log->config = *config;
+    choose_columns(log);
+    write_header(log, initialize_result);
+    write_origin(log);
+    status = rcuda_run_log_flush(log, err);
+  }
+  if (status == RCUDA_OK) {
+    *out = log;
+  } else {
+    rcuda_run_log_free(log);
+  }
+  return status;
+}
+
+int64_t rcuda_run_log_origin_ns(const rcuda_run_log *log) {
+  return log->origin_ns;
+}
+
+rcuda_status rcuda_run_log_flush(rcuda_run_log *log, rcuda_error *err) {
+  return rcuda_writer_flush(log->writer, err);
+}
+
+void rcuda_run_log_free(rcuda_run_log *log) {
+  if (log) rcuda_writer_free(log->writer);
+  free(log);
+}
+
+/* A device is described at its first record, since CUDA may be uninitialised until then. */
+static const rcuda_sm_limits *describe_device(rcuda_run_log *log, uint32_t ordinal) {
+  if (ordinal >= MAX_DEVICES) return NULL;
+  if (!log->is_described[ordinal]) {
+    log->is_described[ordinal] = true;
+    rcuda_device device;
+    rcuda_error ignored;
+    if (rcuda_device_describe((int)ordinal, &device, &ignored) != RCUDA_OK) return NULL;
+    log->limits[ordinal] = device.sm;
+    rcuda_writer_header(log->writer, "CUDA_DEVICE", "%" PRIu32 " %s", ordinal, device.name);
+    rcuda_writer_row(log->writer, &log->devices, device.cells);
+  }
+  return log->limits[ordinal].max_threads > 0 ? &log->limits[ordinal] : NULL;
+}
+
+static rcuda_cell cell_if(bool is_known, double number) {
+  return is_known ? rcuda_number_cell(number) : (rcuda_cell){0};
+}
+
+/* CUPTI marks "none" with all bits set. */
+static rcuda_cell identifier_cell(uint32_t identifier) {
+  return cell_if(identifier <= INT32_MAX, identifier);
+}
+
+static rcuda_cell start_cell(rcuda_interval interval) {
+  return cell_if(interval.is_known, (double)interval.start_ns / 1000);
+}
+
+static rcuda_cell duration_cell(rcuda_interval interval) {
+  return cell_if(interval.is_known, (double)(interval.end_ns - interval.start_ns) / 1000);
+}
+
+static void fill_kernel_cells(rcuda_cell *cells, const rcuda_operation *kernel,
+                              const rcuda_sm_limits *limits) {
+  for (int axis = 0; axis < 3; axis++) {
+    cells[RCUDA_COL_GRID_X + axis] = rcuda_number_cell(kernel->grid[axis]);
+    cells[RCUDA_COL_BLOCK_X + axis] = rcuda_number_cell(kernel->block[axis]);
+  }
+  cells[RCUDA_COL_DYNAMIC_SHARED] = rcuda_number_cell(kernel->dynamic_shared_bytes);
+  cells[RCUDA_COL_STATIC_SHARED] = rcuda_number_cell(kernel->static_shared_bytes);
+  cells[RCUDA_COL_REGISTERS] = rcuda_number_cell(kernel->shape.registers_per_thread);
+  cells[RCUDA_COL_CACHE_EXECUTED] = rcuda_number_cell(kernel->cache_executed);
+  cells[RCUDA_COL_CACHE_REQUESTED] = rcuda_number_cell(kernel->cache_requested);
+  if (limits)
+    cells[RCUDA_COL_OCCUPANCY] = rcuda_number_cell(rcuda_occupancy(limits, &kernel->shape));
+}
+
+void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, uint64_t id,
+                         rcuda_interval on_gpu, rcuda_interval launch) {
+  static const char *const kinds[] = {
+      [RCUDA_KERNEL] = "kernel", [RCUDA_MEMCPY] = "memcpy", [RCUDA_MEMSET] = "memset"};
+  bool is_kernel = operation->kind == RCUDA_KERNEL;
+  rcuda_cell cells[COUNTER + 1] = {
+      [RCUDA_COL_TIMESTAMP] = start_cell(launch),
+      [RCUDA_COL_GPU_START] = cell_if(on_gpu.is_known, (double)on_gpu.start_ns),
+      [RCUDA_COL_GPU_END] = cell_if(on_gpu.is_known, (double)on_gpu.end_ns),
+      [RCUDA_COL_METHOD] = rcuda_text_cell(operation->method),
+      [RCUDA_COL_GPUTIME] = duration_cell(on_gpu),
+      [RCUDA_COL_CPUTIME] = duration_cell(launch),
+      [RCUDA_COL_STREAM] = identifier_cell(operation->stream),
+      [RCUDA_COL_TRANSFER_SIZE] = cell_if(!is_kernel, (double)operation->size_bytes),
+      [RCUDA_COL_TRANSFER_DIRECTION] = cell_if(operation->direction >= 0, operation->direction),
+      [RCUDA_COL_HOST_MEMORY_TYPE] =
+          cell_if(operation->host_memory_type >= 0, operation->host_memory_type),
+      [RCUDA_COL_CORRELATION] = cell_if(operation->correlation != 0, operation->correlation),
+      [RCUDA_COL_KIND] = rcuda_text_cell(kinds[operation->kind]),
+      [RCUDA_COL_START] = start_cell(on_gpu),
+      [RCUDA_COL_DEVICE] = identifier_cell(operation->device),
+      [RCUDA_COL_CONTEXT] = identifier_cell(operation->context),
+      [RCUDA_COL_ID] = rcuda_number_cell((double)id),
+  };
+  const rcuda_sm_limits *limits = describe_device(log, operation->device);
+  if (is_kernel) fill_kernel_cells(cells, operation, limits);
+
+  rcuda_cell row[MAX_COLUMNS];
+  for (size_t i = 0; i < log->operations.n_columns; i++)
+    row[i] = cells[log->sources[i]];
+  rcuda_writer_row(log->writer, &log->operations, row);
+}
+
+/* cudaMemcpyAsync_ptsz_v7000 and cuMemAlloc_v2 are cudaMemcpyAsync and cuMemAlloc to a reader. */
+static const char *without_suffix(const char *name, char *out, size_t capacity) {
+  if (!name) return NULL;
+  rcuda_span rest = rcuda_span_of(name);
+  rcuda_span_quote(name[0] == '_' ? rest : rcuda_span_take(&rest, '_'), out, capacity);
+  return out;
+}
+
+void rcuda_log_call(rcuda_run_log *log, const rcuda_call *call, rcuda_interval time, int thread) {
+  if (!(log->config.selection & RCUDA_SELECT_API)) return;
+  char name[128];
+  rcuda_cell cells[] = {rcuda_text_cell(without_suffix(call->name, name, sizeof name)),
+                        start_cell(time),
+                        duration_cell(time),
+                        cell_if(thread >= 0, thread),
+                        identifier_cell(call->result),
+                        rcuda_number_cell(call->correlation)};
+  rcuda_writer_row(log->writer, &api_table, cells);
+}
+
+void rcuda_log_allocation(rcuda_run_log *log, const rcuda_allocation *allocation,
+                          rcuda_interval time) {
+  if (!(log->config.selection & RCUDA_SELECT_MEMORY)) return;
+  char address[24];
+  snprintf(address, sizeof address, "0x%" PRIx64, allocation->address);
+  describe_device(log, allocation->device);
+  rcuda_cell cells[] = {rcuda_text_cell(allocation->is_release ? "free" : "alloc"),
+                        rcuda_text_cell(allocation->memory_kind),
+                        start_cell(time),
+                        rcuda_number_cell((double)allocation->size_bytes),
+                        rcuda_text_cell(address),
+                        identifier_cell(allocation->device),
+                        identifier_cell(allocation->context),
+                        cell_if(allocation->correlation != 0, allocation->correlation)};
+  rcuda_writer_row(log->writer, &memory_table, cells);
+}
+
+static void write_event(rcuda_run_log *log, const char *event, int64_t time_ns, rcuda_cell count) {
+  rcuda_cell cells[] = {rcuda_text_cell(event), rcuda_number_cell((double)time_ns / 1000), count};
+  rcuda_writer_row(log->writer, &events_table, cells);
+}
+
+void rcuda_log_event(rcuda_run_log *log, const char *event, int64_t time_ns) {
+  write_event(log, event, time_ns, (rcuda_cell){0});
+}
+
+void rcuda_log_count(rcuda_run_log *log, const char *event, int64_t time_ns, uint64_t count) {
+  if (count > 0) write_event(log, event, time_ns, rcuda_number_cell((double)count));
+}

@@ -1,0 +1,236 @@
+#include "capture/session.h"
+
+#include "capture/buffers.h"
+#include "capture/tracer.h"
+#include "capture/watch.h"
+#include "cuda/driver_api.h"
+#include "cuda/library.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* CUPTI hands over only full buffers by itself, so a killed run would lose its quiet tail. */
+#define FLUSH_PERIOD_NS (250 * RCUDA_MILLISECOND_NS)
+
+/* How long other threads must stay out of CUDA before releasing CUPTI counts as safe. */
+#define QUIET_NS (5 * RCUDA_MILLISECOND_NS)
+
+typedef struct {
+  uint64_t number;
+  rcuda_mode mode;
+  CUcontext context; /* the asker's */
+} request;
+
+struct rcuda_session {
+  pid_t process;
+  pthread_t thread;
+  bool is_subscribed;
+  int64_t delay_ns, duration_ns;
+
+  pthread_mutex_t lock; /* guards this group */
+  request asked;
+  uint64_t answered;
+  rcuda_session_report published;
+
+  /* The capture thread's own, until it is joined. */
+  rcuda_tracer tracer;
+  rcuda_session_report report;
+  bool has_window;
+  int64_t opens_ns, closes_ns, next_flush_ns;
+};
+
+static bool should_trace(rcuda_session *session, rcuda_mode mode) {
+  if (mode != RCUDA_RUNNING) return false;
+  int64_t now_ns = rcuda_now_ns();
+  if (!session->has_window) {
+    session->has_window = true;
+    session->opens_ns = now_ns + session->delay_ns;
+    session->closes_ns = session->opens_ns + session->duration_ns;
+  }
+  return now_ns >= session->opens_ns && now_ns < session->closes_ns &&
+         !session->tracer.recorder.is_full && session->report.tracing_status == RCUDA_OK;
+}
+
+static void follow(rcuda_session *session, request asked) {
+  rcuda_tracer *tracer = &session->tracer;
+  rcuda_session_report *report = &session->report;
+  rcuda_recorder_read(&tracer->recorder);
+
+  bool wanted = should_trace(session, asked.mode);
+  if (wanted && tracer->state == RCUDA_TRACER_OFF) {
+    report->tracing_status = rcuda_tracer_switch_on(tracer, &report->tracing_error);
+  } else if (!wanted && tracer->state == RCUDA_TRACER_ON) {
+    rcuda_tracer_switch_off(tracer);
+    session->next_flush_ns = 0;
+  }
+
+  /* When the window or the limit ends tracing, the program is mid-run and is not waited for. */
+  if (tracer->state == RCUDA_TRACER_DRAINING && asked.mode != RCUDA_RUNNING) {
+    rcuda_tracer_drain(tracer, asked.context);
+  }
+  if (rcuda_now_ns() >= session->next_flush_ns) {
+    if (tracer->state != RCUDA_TRACER_OFF) rcuda_tracer_flush(tracer);
+    session->next_flush_ns = rcuda_now_ns() + FLUSH_PERIOD_NS;
+  }
+  report->has_finished = asked.mode == RCUDA_FINISHED;
+  report->hit_limit = tracer->recorder.is_full;
+  report->writing_status = rcuda_run_log_flush(tracer->recorder.log, &report->writing_error);
+}
+
+static int64_t next_deadline_ns(rcuda_session *session, rcuda_mode mode) {
+  rcuda_tracer_state state = session->tracer.state;
+  bool wanted = should_trace(session, mode);
+  if (state != RCUDA_TRACER_DRAINING && wanted != (state == RCUDA_TRACER_ON)) return 0;
+  int64_t edge_ns = wanted ? session->closes_ns : session->opens_ns;
+  bool is_ahead = wanted || edge_ns > rcuda_now_ns();
+  return is_ahead && edge_ns < session->next_flush_ns ? edge_ns : session->next_flush_ns;
+}
+
+static void *capture(void *data) {
+  rcuda_session *session = data;
+  rcuda_watch_ignore_this_thread();
+  session->tracer.recorder.own_thread = rcuda_this_thread();
+  for (;;) {
+    pthread_mutex_lock(&session->lock);
+    request asked = session->asked;
+    pthread_mutex_unlock(&session->lock);
+
+    follow(session, asked);
+
+    pthread_mutex_lock(&session->lock);
+    session->answered = asked.number;
+    session->published = session->report;
+    pthread_mutex_unlock(&session->lock);
+    if (asked.mode == RCUDA_FINISHED) return NULL;
+    rcuda_buffers_wait(next_deadline_ns(session, asked.mode));
+  }
+}
+
+/* Signals are the program's: R's handlers must never run on the capture thread. */
+static rcuda_status start_thread(rcuda_session *session, rcuda_error *err) {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  int result = pthread_create(&session->thread, NULL, capture, session);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  if (result == 0) return RCUDA_OK;
+  return rcuda_fail(err, RCUDA_LIMIT,
+                    "Cannot start the profiler's thread: %s.\nRaise the limit on threads.",
+                    strerror(result));
+}
+
+/* Capped at 30 years, so that Inf adds up without overflow. */
+static int64_t as_ns(double seconds) {
+  return (int64_t)ceil(fmin(seconds, 1e9) * 1e9);
+}
+
+static rcuda_status attach(rcuda_session *session, const rcuda_session_options *options,
+                           rcuda_error *err) {
+  CUresult answer = CUDA_ERROR_NOT_FOUND;
+  if (rcuda_driver.profiler_initialize) {
+    answer = rcuda_driver.profiler_initialize(options->config_path, options->log_path,
+                                              (int)options->format);
+  }
+  /* Under Nsight this fails, and it does so before the log is touched. */
+  RCUDA_TRY(rcuda_buffers_register(err));
+
+  rcuda_recorder *recorder = &session->tracer.recorder;
+  rcuda_clock_start(&recorder->clock);
+  recorder->main_thread = rcuda_this_thread();
+  recorder->max_operations = (uint64_t)fmin(options->max_operations, INT32_MAX);
+  session->tracer.traces_memory = options->config->selection & RCUDA_SELECT_MEMORY;
+  RCUDA_TRY(rcuda_run_log_open(&recorder->log, options->log_path, options->format, options->config,
+                               answer, err));
+  /* A log that waits for its start is whole, so it must end in a stop. */
+  if (!options->starts_at_once || options->delay_s > 0) rcuda_log_event(recorder->log, "stop", 0);
+  RCUDA_TRY(rcuda_run_log_flush(recorder->log, err));
+  return start_thread(session, err);
+}
+
+/* cuptiFinalize takes away the cost that CUPTI leaves on every launch. But it destroys other
+ * tools' state too, races with threads inside CUDA, crashes with graphs before 12.6, and after a
+ * fault leaves a CUPTI that cannot start again. */
+static bool is_safe_to_release(const rcuda_session *session) {
+  const rcuda_tracer *tracer = &session->tracer;
+  if (!session->is_subscribed || rcuda_cupti.version < RCUDA_CUPTI_12_6 || tracer->was_silenced ||
+      tracer->saw_fault || rcuda_watch_is_building_graph()) {
+    return false;
+  }
+  uint64_t other_calls = rcuda_watch_other_calls();
+  if (other_calls > 0) rcuda_sleep_ns(QUIET_NS);
+  return rcuda_watch_other_calls() == other_calls && !rcuda_watch_other_thread_is_inside();
+}
+
+static bool detach(rcuda_session *session) {
+  bool releases = is_safe_to_release(session);
+  rcuda_watch_end();
+  if (releases) rcuda_cupti.finalize();
+  rcuda_buffers_close();
+  rcuda_recorder_clear(&session->tracer.recorder);
+  rcuda_run_log_free(session->tracer.recorder.log);
+  pthread_mutex_destroy(&session->lock);
+  free(session);
+  return releases;
+}
+
+rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options *options,
+                                rcuda_error *err) {
+  rcuda_session *session = calloc(1, sizeof *session);
+  if (!session) return rcuda_fail_memory(err);
+  session->process = getpid();
+  session->delay_ns = as_ns(options->delay_s);
+  session->duration_ns = as_ns(options->duration_s);
+  pthread_mutex_init(&session->lock, NULL);
+
+  rcuda_library_pin_self();
+  rcuda_buffers_open();
+  session->is_subscribed = rcuda_watch_begin();
+  rcuda_status status = attach(session, options, err);
+  if (status == RCUDA_OK) {
+    *out = session;
+  } else {
+    detach(session);
+  }
+  return status;
+}
+
+void rcuda_session_ask(rcuda_session *session, rcuda_mode mode) {
+  pthread_mutex_lock(&session->lock);
+  if (session->asked.mode != RCUDA_FINISHED) {
+    session->asked = (request){session->asked.number + 1, mode, NULL};
+    /* Only when there is no other way to know it: this call lands in the trace. */
+    if (!session->is_subscribed && mode != RCUDA_RUNNING) {
+      rcuda_driver.context_current(&session->asked.context);
+    }
+  }
+  pthread_mutex_unlock(&session->lock);
+  rcuda_buffers_wake();
+}
+
+bool rcuda_session_has_settled(rcuda_session *session) {
+  pthread_mutex_lock(&session->lock);
+  bool has_settled = session->answered == session->asked.number;
+  pthread_mutex_unlock(&session->lock);
+  return has_settled;
+}
+
+void rcuda_session_report_to(rcuda_session *session, rcuda_session_report *report) {
+  pthread_mutex_lock(&session->lock);
+  *report = session->published;
+  pthread_mutex_unlock(&session->lock);
+}
+
+bool rcuda_session_is_ours(const rcuda_session *session) {
+  return session->process == getpid();
+}
+
+bool rcuda_session_close(rcuda_session *session) {
+  rcuda_session_ask(session, RCUDA_FINISHED);
+  pthread_join(session->thread, NULL);
+  return detach(session);
+}

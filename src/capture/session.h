@@ -1,0 +1,44 @@
+/* One profiler, from its set-up to its finish. A process has at most one at a time.
+ *
+ * A capture thread does all the work. The caller asks it for a mode, and polls until it has
+ * settled there, so that a caller can wait in a way that lets itself be interrupted. */
+#ifndef RCUDA_SESSION_H
+#define RCUDA_SESSION_H
+
+#include "log/config.h"
+
+typedef struct {
+  const char *log_path, *config_path;
+  rcuda_format format;
+  const rcuda_config *config;
+  bool starts_at_once;        /* the caller is about to ask for RCUDA_RUNNING */
+  double delay_s, duration_s; /* the window, counted from the first start */
+  double max_operations;
+} rcuda_session_options;
+
+typedef enum { RCUDA_PAUSED, RCUDA_RUNNING, RCUDA_FINISHED } rcuda_mode;
+
+typedef struct {
+  bool has_finished, hit_limit;
+  rcuda_status tracing_status, writing_status;
+  rcuda_error tracing_error, writing_error;
+} rcuda_session_report;
+
+typedef struct rcuda_session rcuda_session;
+
+/* The driver and CUPTI must be loaded. A new session is paused. */
+rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options *options,
+                                rcuda_error *err);
+
+/* Asking for a mode after RCUDA_FINISHED does nothing. */
+void rcuda_session_ask(rcuda_session *session, rcuda_mode mode);
+bool rcuda_session_has_settled(rcuda_session *session);
+void rcuda_session_report_to(rcuda_session *session, rcuda_session_report *report);
+
+/* False in a forked child, which must leave its parent's session alone. */
+bool rcuda_session_is_ours(const rcuda_session *session);
+
+/* Finishes it, waiting if it must, and frees it. Returns whether CUPTI was released. */
+bool rcuda_session_close(rcuda_session *session);
+
+#endif

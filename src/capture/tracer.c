@@ -1,0 +1,161 @@
+#include "capture/tracer.h"
+
+#include "capture/buffers.h"
+#include "capture/evidence.h"
+#include "capture/watch.h"
+#include "cuda/driver_api.h"
+
+/* API records are on whatever the config says, as `cputime` comes from them. */
+static const CUpti_ActivityKind traced_kinds[] = {
+    CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,  CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+    CUPTI_ACTIVITY_KIND_MEMCPY,  CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_MEMORY2, /* last, as the config may leave it out */
+};
+
+/* Polling disturbs nothing, so a drain synchronises only when it lasts longer than this. */
+#define POLLING_NS (50 * RCUDA_MILLISECOND_NS)
+#define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 2)
+
+static size_t n_traced_kinds(const rcuda_tracer *tracer) {
+  return RCUDA_COUNT(traced_kinds) - !tracer->traces_memory;
+}
+
+static int64_t run_time_ns(const rcuda_tracer *tracer) {
+  return rcuda_now_ns() - rcuda_run_log_origin_ns(tracer->recorder.log);
+}
+
+/* Operations go off before calls do, so that none is left without its call. */
+static void disable_kinds(size_t count) {
+  while (count > 0)
+    rcuda_cupti.disable(traced_kinds[--count]);
+}
+
+rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err) {
+  RCUDA_TRY(rcuda_buffers_register(err));
+  rcuda_clock_update(&tracer->recorder.clock);
+  for (size_t i = 0; i < n_traced_kinds(tracer); i++) {
+    CUptiResult result = rcuda_cupti.enable(traced_kinds[i]);
+    if (result == CUPTI_SUCCESS) continue;
+    disable_kinds(i);
+    return rcuda_cupti_check(result, "start tracing", err);
+  }
+  tracer->state = RCUDA_TRACER_ON;
+  tracer->on_ns = run_time_ns(tracer);
+  tracer->launches_before = rcuda_watch_launches();
+  tracer->children_mark = rcuda_ended_children_mark();
+  rcuda_log_event(tracer->recorder.log, "start", tracer->on_ns);
+  return RCUDA_OK;
+}
+
+void rcuda_tracer_switch_off(rcuda_tracer *tracer) {
+  tracer->off_ns = run_time_ns(tracer);
+  tracer->n_launches = rcuda_watch_launches() - tracer->launches_before;
+
+  /* A tool started after us redirects or disables CUPTI's records without a word. So make one
+   * harmless call, and see whether its record comes back. */
+  int n_devices;
+  tracer->own_calls_before = tracer->recorder.n_own_calls;
+  tracer->expects_own_call = rcuda_driver.device_count(&n_devices) == CUDA_SUCCESS;
+
+  disable_kinds(n_traced_kinds(tracer));
+  tracer->state = RCUDA_TRACER_DRAINING;
+}
+
+static void log_evidence(rcuda_tracer *tracer, int64_t time_ns) {
+  rcuda_recorder *recorder = &tracer->recorder;
+  rcuda_run_log *log = recorder->log;
+  rcuda_log_count(log, "calls", time_ns, recorder->n_calls);
+  rcuda_log_count(log, "launches", time_ns, tracer->n_launches);
+  rcuda_log_count(log, "unfinished", time_ns, recorder->n_unfinished);
+  recorder->n_calls = recorder->n_unfinished = 0;
+  if (recorder->is_full) rcuda_log_count(log, "limit", time_ns, recorder->max_operations);
+  if (rcuda_opencl_is_loaded()) rcuda_log_event(log, "opencl", time_ns);
+  if (rcuda_has_children() || rcuda_ended_children_mark() != tracer->children_mark) {
+    rcuda_log_event(log, "children", time_ns);
+  }
+  if (tracer->expects_own_call && recorder->n_own_calls == tracer->own_calls_before) {
+    tracer->was_silenced = true;
+    rcuda_log_event(log, "silenced", time_ns);
+  }
+}
+
+static void end_stretch(rcuda_tracer *tracer) {
+  rcuda_recorder *recorder = &tracer->recorder;
+  /* A full log stops at its last operation, since what ran after that is unknown. */
+  int64_t stop_ns = recorder->is_full ? tracer->on_ns : tracer->off_ns;
+  if (recorder->last_end_ns > stop_ns) stop_ns = recorder->last_end_ns;
+  rcuda_recorder_stop_waiting(recorder);
+  log_evidence(tracer, stop_ns);
+  rcuda_log_event(recorder->log, "stop", stop_ns);
+  tracer->state = RCUDA_TRACER_OFF;
+}
+
+/* Returns whether CUPTI has given back all that it had. */
+static bool collect(rcuda_tracer *tracer, uint32_t flush_flags) {
+  rcuda_cupti.flush(flush_flags);
+  bool is_complete = !rcuda_buffers_are_lent();
+  while (rcuda_recorder_read(&tracer->recorder) && tracer->state != RCUDA_TRACER_ON)
+    continue;
+
+  size_t n_dropped = 0;
+  rcuda_cupti.dropped_records(NULL, 0, &n_dropped);
+  rcuda_log_count(tracer->recorder.log, "dropped", run_time_ns(tracer), n_dropped);
+  return is_complete;
+}
+
+void rcuda_tracer_flush(rcuda_tracer *tracer) {
+  uint64_t operations_before = tracer->recorder.n_operations;
+  bool is_complete = collect(tracer, 0);
+  if (is_complete && tracer->state == RCUDA_TRACER_DRAINING) end_stretch(tracer);
+
+  /* An operation that has waited through a whole quiet period has no call record coming. */
+  if (is_complete && tracer->recorder.n_operations == operations_before) {
+    rcuda_recorder_stop_waiting(&tracer->recorder);
+  }
+}
+
+static void synchronize(rcuda_tracer *tracer, CUcontext context) {
+  if (!context || rcuda_driver.context_set(context) != CUDA_SUCCESS) return;
+  if (rcuda_driver.context_synchronize() != CUDA_SUCCESS) tracer->saw_fault = true;
+  rcuda_driver.context_set(NULL);
+}
+
+static void synchronize_primary(rcuda_tracer *tracer, int ordinal) {
+  CUdevice device;
+  CUcontext context;
+  unsigned flags;
+  int is_active = 0;
+  if (rcuda_driver.device_get(&device, ordinal) != CUDA_SUCCESS) return;
+  if (rcuda_driver.primary_state(device, &flags, &is_active) != CUDA_SUCCESS || !is_active) return;
+  if (rcuda_driver.primary_retain(&context, device) != CUDA_SUCCESS) return;
+  synchronize(tracer, context);
+  rcuda_driver.primary_release(device);
+}
+
+/* Without the subscription the watch knows no contexts, so the likely ones are waited for too. */
+static void synchronize_all(rcuda_tracer *tracer, CUcontext callers_context) {
+  for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++)
+    synchronize(tracer, rcuda_watch_context(i));
+  synchronize(tracer, callers_context);
+  int n_devices = 0;
+  rcuda_driver.device_count(&n_devices);
+  for (int ordinal = 0; ordinal < n_devices; ordinal++)
+    synchronize_primary(tracer, ordinal);
+}
+
+void rcuda_tracer_drain(rcuda_tracer *tracer, CUcontext context) {
+  int64_t deadline_ns = rcuda_now_ns() + POLLING_NS;
+  while (!collect(tracer, 0)) {
+    bool is_late = rcuda_now_ns() > deadline_ns;
+    /* Records stay unfinished for good after a kernel's fault: only a forced flush gives them. */
+    if (is_late && !rcuda_watch_is_building_graph()) {
+      synchronize_all(tracer, context);
+      if (!collect(tracer, 0) && !collect(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) {
+        rcuda_buffers_abandon();
+      }
+      break;
+    }
+    rcuda_sleep_ns(POLL_GAP_NS);
+  }
+  end_stretch(tracer);
+}

@@ -1,0 +1,39 @@
+/* Switches CUPTI's tracing on and off, and sees each stretch of it into the log.
+ * Only the capture thread uses a tracer. */
+#ifndef RCUDA_TRACER_H
+#define RCUDA_TRACER_H
+
+#include "capture/recorder.h"
+
+typedef enum {
+  RCUDA_TRACER_OFF,
+  RCUDA_TRACER_ON,
+  RCUDA_TRACER_DRAINING, /* off, but work launched while it was on is still running */
+} rcuda_tracer_state;
+
+/* Zero it, then set up the recorder and the first group. */
+typedef struct {
+  rcuda_recorder recorder;
+  bool traces_memory;
+
+  rcuda_tracer_state state;
+  bool was_silenced; /* another tool took CUPTI's records, at any time in the run */
+  bool saw_fault;
+
+  /* Of the current stretch. */
+  int64_t on_ns, off_ns;
+  uint64_t launches_before, n_launches, own_calls_before;
+  long children_mark;
+  bool expects_own_call;
+} rcuda_tracer;
+
+rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err);
+void rcuda_tracer_switch_off(rcuda_tracer *tracer);
+
+/* Logs what has finished, without waiting for the GPU. Ends a drain once nothing is left. */
+void rcuda_tracer_flush(rcuda_tracer *tracer);
+
+/* Ends a drain, waiting for the GPU if it must. `context` may be NULL. */
+void rcuda_tracer_drain(rcuda_tracer *tracer, CUcontext context);
+
+#endif

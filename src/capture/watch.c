@@ -1,0 +1,154 @@
+#include "capture/watch.h"
+
+#include "base/span.h"
+#include "cuda/cupti_api.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+typedef enum { OTHER, LAUNCH, TRANSFER, BEGIN_GRAPH, END_GRAPH } call_role;
+
+/* The first match wins. Names, not the headers' numbers, so a newer driver's calls are known. */
+static const struct {
+  const char *prefix;
+  call_role role;
+} roles_by_name[] = {
+    {"cuLaunchHostFunc", OTHER},
+    {"cuLaunch", LAUNCH},
+    {"cuGraphLaunch", TRANSFER},
+    {"cuMemcpy", TRANSFER},
+    {"cuMemset", TRANSFER},
+    {"cuStreamBeginCapture", BEGIN_GRAPH},
+    {"cuStreamEndCapture", END_GRAPH},
+};
+
+enum { MAX_CALLBACK_ID = 2048 };
+static uint8_t roles[MAX_CALLBACK_ID];
+
+static struct {
+  CUpti_SubscriberHandle subscriber;
+  bool is_subscribed;
+  pthread_t main_thread;
+  atomic_uint_least64_t launches, other_calls;
+  atomic_int others_inside, graphs_being_built;
+  _Atomic(CUcontext) contexts[RCUDA_WATCHED_CONTEXTS];
+} watch;
+
+static _Thread_local bool is_ignored;
+static _Thread_local int call_depth;
+
+static void remember_context(CUcontext context) {
+  for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++) {
+    if (watch.contexts[i] == context) return;
+  }
+  for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++) {
+    CUcontext unused = NULL;
+    if (atomic_compare_exchange_strong(&watch.contexts[i], &unused, context)) return;
+  }
+}
+
+static void forget_context(CUcontext context) {
+  for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++) {
+    CUcontext expected = context;
+    atomic_compare_exchange_strong(&watch.contexts[i], &expected, NULL);
+  }
+}
+
+static void count_other_thread(bool is_entering) {
+  if (is_entering) {
+    call_depth++;
+    watch.other_calls++;
+    watch.others_inside++;
+  } else if (call_depth > 0) { /* the call may have begun before the watch did */
+    call_depth--;
+    watch.others_inside--;
+  }
+}
+
+static void note_return(call_role role, const CUpti_CallbackData *call) {
+  /* Ending a capture ends it even when the graph turns out to be invalid. */
+  if (role == END_GRAPH && watch.graphs_being_built > 0) watch.graphs_being_built--;
+  if (*(const CUresult *)call->functionReturnValue != CUDA_SUCCESS) return;
+  if (role == BEGIN_GRAPH) watch.graphs_being_built++;
+  if (role == LAUNCH && watch.graphs_being_built == 0) watch.launches++;
+  if (role == LAUNCH || role == TRANSFER) remember_context(call->context);
+}
+
+/* Runs on whichever thread calls CUDA, inside the call. */
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data) {
+  (void)unused;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    forget_context(((const CUpti_ResourceData *)data)->context);
+    return;
+  }
+  const CUpti_CallbackData *call = data;
+  bool is_entering = call->callbackSite == CUPTI_API_ENTER;
+  if (!pthread_equal(pthread_self(), watch.main_thread)) {
+    if (is_ignored) return;
+    count_other_thread(is_entering);
+  }
+  if (!is_entering && id < MAX_CALLBACK_ID && roles[id] != OTHER) note_return(roles[id], call);
+}
+
+static call_role role_of(CUpti_CallbackId id) {
+  const char *name = NULL;
+  if (rcuda_cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name) {
+    return OTHER;
+  }
+  for (size_t i = 0; i < RCUDA_COUNT(roles_by_name); i++) {
+    if (rcuda_span_starts(rcuda_span_of(name), roles_by_name[i].prefix))
+      return roles_by_name[i].role;
+  }
+  return OTHER;
+}
+
+static void learn_roles(void) {
+  for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++)
+    roles[id] = role_of(id);
+}
+
+bool rcuda_watch_begin(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, learn_roles);
+  memset(&watch, 0, sizeof watch);
+  watch.main_thread = pthread_self();
+  watch.is_subscribed =
+      rcuda_cupti.subscribe(&watch.subscriber, on_callback, NULL) == CUPTI_SUCCESS;
+  if (watch.is_subscribed) {
+    rcuda_cupti.enable_domain(1, watch.subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    rcuda_cupti.enable_callback(1, watch.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  }
+  return watch.is_subscribed;
+}
+
+void rcuda_watch_end(void) {
+  if (watch.is_subscribed) rcuda_cupti.unsubscribe(watch.subscriber);
+  watch.is_subscribed = false;
+}
+
+void rcuda_watch_ignore_this_thread(void) {
+  is_ignored = true;
+}
+
+uint64_t rcuda_watch_launches(void) {
+  return watch.launches;
+}
+
+uint64_t rcuda_watch_other_calls(void) {
+  return watch.other_calls;
+}
+
+bool rcuda_watch_other_thread_is_inside(void) {
+  return watch.others_inside != 0;
+}
+
+bool rcuda_watch_is_building_graph(void) {
+  return watch.graphs_being_built > 0;
+}
+
+CUcontext rcuda_watch_context(size_t slot) {
+  return watch.contexts[slot];
+}

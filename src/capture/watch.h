@@ -1,0 +1,31 @@
+/* Watches the program's driver calls through CUPTI's callback subscription, of which a process
+ * has one. It tells when stopping is safe, and is the evidence when CUPTI's records are missing. */
+#ifndef RCUDA_WATCH_H
+#define RCUDA_WATCH_H
+
+#include "base/status.h"
+
+#include <cuda.h>
+#include <stdbool.h>
+
+/* False when another tool has the subscription. Tracing works without it. */
+bool rcuda_watch_begin(void);
+void rcuda_watch_end(void);
+
+/* The calling thread's own driver calls are not the program's. */
+void rcuda_watch_ignore_this_thread(void);
+
+uint64_t rcuda_watch_launches(void);
+
+/* Counts calls made by threads other than the one that began the watch. */
+uint64_t rcuda_watch_other_calls(void);
+bool rcuda_watch_other_thread_is_inside(void);
+
+/* Synchronising a context would ruin a graph that one of its streams is being captured into. */
+bool rcuda_watch_is_building_graph(void);
+
+/* The contexts that were given work and still exist. An unused slot is NULL. */
+enum { RCUDA_WATCHED_CONTEXTS = 64 };
+CUcontext rcuda_watch_context(size_t slot);
+
+#endif

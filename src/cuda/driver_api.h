@@ -1,0 +1,71 @@
+/* The CUDA driver's entry points. */
+#ifndef RCUDA_DRIVER_API_H
+#define RCUDA_DRIVER_API_H
+
+#include "base/status.h"
+
+#include <cuda.h>
+
+/* Names carry their version: the headers' macros may pick one that a CUDA 12.0 driver lacks. */
+#define RCUDA_DRIVER_FUNCTIONS(X)                                                                  \
+  X(init, cuInit)                                                                                  \
+  X(version, cuDriverGetVersion)                                                                   \
+  X(error_name, cuGetErrorName)                                                                    \
+  X(error_text, cuGetErrorString)                                                                  \
+  X(device_count, cuDeviceGetCount)                                                                \
+  X(device_get, cuDeviceGet)                                                                       \
+  X(device_name, cuDeviceGetName)                                                                  \
+  X(device_uuid, cuDeviceGetUuid_v2)                                                               \
+  X(device_memory, cuDeviceTotalMem_v2)                                                            \
+  X(device_attribute, cuDeviceGetAttribute)                                                        \
+  X(primary_retain, cuDevicePrimaryCtxRetain)                                                      \
+  X(primary_release, cuDevicePrimaryCtxRelease_v2)                                                 \
+  X(primary_state, cuDevicePrimaryCtxGetState)                                                     \
+  X(context_current, cuCtxGetCurrent)                                                              \
+  X(context_set, cuCtxSetCurrent)                                                                  \
+  X(context_device, cuCtxGetDevice)                                                                \
+  X(context_id, cuCtxGetId)                                                                        \
+  X(context_synchronize, cuCtxSynchronize)                                                         \
+  X(module_load, cuModuleLoadDataEx)                                                               \
+  X(module_unload, cuModuleUnload)                                                                 \
+  X(module_function, cuModuleGetFunction)                                                          \
+  X(function_set_attribute, cuFuncSetAttribute)                                                    \
+  X(launch, cuLaunchKernel)                                                                        \
+  X(allocate, cuMemAlloc_v2)                                                                       \
+  X(release, cuMemFree_v2)                                                                         \
+  X(copy_in, cuMemcpyHtoD_v2)                                                                      \
+  X(copy_out, cuMemcpyDtoH_v2)                                                                     \
+  X(stream_create, cuStreamCreate)                                                                 \
+  X(stream_destroy, cuStreamDestroy_v2)                                                            \
+  X(stream_synchronize, cuStreamSynchronize)
+
+typedef struct {
+#define RCUDA_DECLARE(member, symbol) __typeof__(symbol) *(member);
+  RCUDA_DRIVER_FUNCTIONS(RCUDA_DECLARE)
+#undef RCUDA_DECLARE
+
+  /* cudaProfiler.h is a package of its own, so these are declared here. */
+  CUresult (*profiler_start)(void);
+  CUresult (*profiler_stop)(void);
+  CUresult (*profiler_initialize)(const char *config, const char *log, int format); /* or NULL */
+
+  /* NULL before CUDA 12.4. */
+  CUresult (*module_function_count)(unsigned *count, CUmodule module);
+  CUresult (*module_functions)(CUfunction *functions, unsigned count, CUmodule module);
+  CUresult (*function_name)(const char **name, CUfunction function);
+  CUresult (*function_parameter)(CUfunction function, size_t index, size_t *offset, size_t *size);
+} rcuda_driver_api;
+
+extern rcuda_driver_api rcuda_driver;
+
+/* Opens the driver once. It leaves CUDA uninitialised, so the process can still fork. */
+rcuda_status rcuda_driver_load(rcuda_error *err);
+
+/* Loads and initialises the driver, which must have a device. */
+rcuda_status rcuda_driver_init(rcuda_error *err);
+
+/* Turns a driver's result into a status. `doing` completes "CUDA failed to ...". */
+rcuda_status rcuda_driver_check(CUresult result, const char *doing, rcuda_error *err);
+const char *rcuda_driver_error_name(CUresult result);
+
+#endif

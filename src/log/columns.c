@@ -1,0 +1,92 @@
+#include "log/columns.h"
+
+#include "base/status.h"
+
+const rcuda_column rcuda_known_columns[RCUDA_N_KNOWN_COLUMNS] = {
+    [RCUDA_COL_TIMESTAMP] = {"timestamp", RCUDA_DOUBLE},
+    [RCUDA_COL_GPU_START] = {"gpustarttimestamp", RCUDA_HEX},
+    [RCUDA_COL_GPU_END] = {"gpuendtimestamp", RCUDA_HEX},
+    [RCUDA_COL_METHOD] = {"method", RCUDA_TEXT},
+    [RCUDA_COL_GPUTIME] = {"gputime", RCUDA_DOUBLE},
+    [RCUDA_COL_CPUTIME] = {"cputime", RCUDA_DOUBLE},
+    [RCUDA_COL_GRID_X] = {"gridsizeX", RCUDA_INTEGER},
+    [RCUDA_COL_GRID_Y] = {"gridsizeY", RCUDA_INTEGER},
+    [RCUDA_COL_GRID_Z] = {"gridsizeZ", RCUDA_INTEGER},
+    [RCUDA_COL_BLOCK_X] = {"threadblocksizeX", RCUDA_INTEGER},
+    [RCUDA_COL_BLOCK_Y] = {"threadblocksizeY", RCUDA_INTEGER},
+    [RCUDA_COL_BLOCK_Z] = {"threadblocksizeZ", RCUDA_INTEGER},
+    [RCUDA_COL_DYNAMIC_SHARED] = {"dynsmemperblock", RCUDA_DOUBLE},
+    [RCUDA_COL_STATIC_SHARED] = {"stasmemperblock", RCUDA_DOUBLE},
+    [RCUDA_COL_REGISTERS] = {"regperthread", RCUDA_INTEGER},
+    [RCUDA_COL_OCCUPANCY] = {"occupancy", RCUDA_DOUBLE},
+    [RCUDA_COL_STREAM] = {"streamid", RCUDA_INTEGER},
+    [RCUDA_COL_WORK_GROUP] = {"localworkgroupsize", RCUDA_INTEGER},
+    [RCUDA_COL_CACHE_EXECUTED] = {"cacheconfigexecuted", RCUDA_INTEGER},
+    [RCUDA_COL_CACHE_REQUESTED] = {"cacheconfigrequested", RCUDA_INTEGER},
+    [RCUDA_COL_TRANSFER_SIZE] = {"memtransfersize", RCUDA_DOUBLE},
+    [RCUDA_COL_TRANSFER_DIRECTION] = {"memtransferdir", RCUDA_INTEGER},
+    [RCUDA_COL_HOST_MEMORY_TYPE] = {"memtransferhostmemtype", RCUDA_INTEGER},
+    [RCUDA_COL_CORRELATION] = {"correlation", RCUDA_DOUBLE},
+    [RCUDA_COL_KIND] = {"kind", RCUDA_TEXT},
+    [RCUDA_COL_START] = {"start", RCUDA_DOUBLE},
+    [RCUDA_COL_DEVICE] = {"device", RCUDA_INTEGER},
+    [RCUDA_COL_CONTEXT] = {"context", RCUDA_INTEGER},
+    [RCUDA_COL_ID] = {"id", RCUDA_INTEGER},
+};
+
+/* Version 1.x, Visual Profiler and OpenCL spellings that differ by more than letter case. */
+static const struct {
+  const char *spelling;
+  rcuda_known_column column;
+} other_spellings[] = {
+    {"blockSizeX", RCUDA_COL_BLOCK_X},        {"blockSizeY", RCUDA_COL_BLOCK_Y},
+    {"blockSizeZ", RCUDA_COL_BLOCK_Z},        {"registerPerThread", RCUDA_COL_REGISTERS},
+    {"localblocksize", RCUDA_COL_WORK_GROUP}, {"ndrangesizeX", RCUDA_COL_GRID_X},
+    {"ndrangesizeY", RCUDA_COL_GRID_Y},       {"ndrangesizeZ", RCUDA_COL_GRID_Z},
+    {"workgroupsizeX", RCUDA_COL_BLOCK_X},    {"workgroupsizeY", RCUDA_COL_BLOCK_Y},
+    {"workgroupsizeZ", RCUDA_COL_BLOCK_Z},    {"stapmemperworkgroup", RCUDA_COL_STATIC_SHARED},
+    {"regperworkitem", RCUDA_COL_REGISTERS},
+};
+
+const rcuda_column *rcuda_find_column(rcuda_span spelling) {
+  for (size_t i = 0; i < RCUDA_N_KNOWN_COLUMNS; i++) {
+    if (rcuda_span_is(spelling, rcuda_known_columns[i].name)) return &rcuda_known_columns[i];
+  }
+  for (size_t i = 0; i < RCUDA_COUNT(other_spellings); i++) {
+    if (rcuda_span_is(spelling, other_spellings[i].spelling)) {
+      return &rcuda_known_columns[other_spellings[i].column];
+    }
+  }
+  return NULL;
+}
+
+#define COLUMN(name) RCUDA_SELECT(RCUDA_COL_##name)
+
+const rcuda_selection rcuda_always_selected = COLUMN(METHOD) | COLUMN(GPUTIME) | COLUMN(CPUTIME) |
+                                              COLUMN(OCCUPANCY) | COLUMN(KIND) | COLUMN(START) |
+                                              COLUMN(DEVICE) | COLUMN(CONTEXT) | COLUMN(ID);
+
+const rcuda_option rcuda_options[] = {
+    {"timestamp", COLUMN(TIMESTAMP)},
+    {"gpustarttimestamp", COLUMN(GPU_START)},
+    {"gpuendtimestamp", COLUMN(GPU_END)},
+    {"gridsize", COLUMN(GRID_X) | COLUMN(GRID_Y)},
+    {"gridsize3d", COLUMN(GRID_X) | COLUMN(GRID_Y) | COLUMN(GRID_Z)},
+    {"threadblocksize", COLUMN(BLOCK_X) | COLUMN(BLOCK_Y) | COLUMN(BLOCK_Z)},
+    {"dynsmemperblock", COLUMN(DYNAMIC_SHARED)},
+    {"stasmemperblock", COLUMN(STATIC_SHARED)},
+    {"regperthread", COLUMN(REGISTERS)},
+    {"streamid", COLUMN(STREAM)},
+    {"localblocksize", COLUMN(WORK_GROUP)},
+    {"cacheconfigexecuted", COLUMN(CACHE_EXECUTED)},
+    {"cacheconfigrequested", COLUMN(CACHE_REQUESTED)},
+    {"memtransfersize", COLUMN(TRANSFER_SIZE)},
+    {"memtransferdir", COLUMN(TRANSFER_DIRECTION)},
+    {"memtransferhostmemtype", COLUMN(HOST_MEMORY_TYPE)},
+    {"apitrace", COLUMN(CORRELATION) | RCUDA_SELECT_API},
+    {"memorytrace", RCUDA_SELECT_MEMORY},
+    /* Accepted for old configs: kernels always overlap, and no counter is per SM. */
+    {"conckerneltrace", 0},
+    {"countermodeaggregate", 0},
+};
+const size_t rcuda_n_options = RCUDA_COUNT(rcuda_options);

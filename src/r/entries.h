@@ -1,0 +1,62 @@
+/* Every .Call entry, with its number of arguments. R calls entry `x` as rcuda_c_x. */
+#ifndef RCUDA_ENTRIES_H
+#define RCUDA_ENTRIES_H
+
+#include "r/glue.h"
+
+#define RCUDA_ENTRIES(X)                                                                           \
+  X(built_with_cuda, 0)                                                                            \
+  X(known_columns, 0)                                                                              \
+  X(parse_config, 1)                                                                               \
+  X(parser_new, 0)                                                                                 \
+  X(parser_feed, 2)                                                                                \
+  X(parser_finish, 1)                                                                              \
+  X(parser_free, 1)                                                                                \
+  X(writer_open, 2)                                                                                \
+  X(writer_begin_run, 1)                                                                           \
+  X(writer_declare, 3)                                                                             \
+  X(writer_rows, 4)                                                                                \
+  X(writer_free, 1)                                                                                \
+  X(demangle, 1)                                                                                   \
+  X(ptx_signatures, 1)                                                                             \
+  X(encode, 2)                                                                                     \
+  X(decode, 3)
+
+/* Those under r/live/, which is built only where the CUDA headers are. */
+#define RCUDA_LIVE_ENTRIES(X)                                                                      \
+  X(driver_version, 0)                                                                             \
+  X(loaded_library, 1)                                                                             \
+  X(load_cupti, 1)                                                                                 \
+  X(load_nvrtc, 1)                                                                                 \
+  X(device_count, 0)                                                                               \
+  X(device_properties, 1)                                                                          \
+  X(create_context, 1)                                                                             \
+  X(current_context, 0)                                                                            \
+  X(synchronize, 0)                                                                                \
+  X(stream_create, 0)                                                                              \
+  X(handle_context, 1)                                                                             \
+  X(handle_release, 1)                                                                             \
+  X(allocate, 3)                                                                                   \
+  X(copy_in, 2)                                                                                    \
+  X(copy_out, 1)                                                                                   \
+  X(compile, 4)                                                                                    \
+  X(module_load, 1)                                                                                \
+  X(module_parameter_sizes, 1)                                                                     \
+  X(module_function, 2)                                                                            \
+  X(launch, 6)                                                                                     \
+  X(profiler_open, 6)                                                                              \
+  X(profiler_is_open, 0)                                                                           \
+  X(profiler_switch, 1)                                                                            \
+  X(profiler_mark, 1)
+
+#define RCUDA_PARAMETERS_0 void
+#define RCUDA_PARAMETERS_1 SEXP
+#define RCUDA_PARAMETERS_2 SEXP, SEXP
+#define RCUDA_PARAMETERS_3 SEXP, SEXP, SEXP
+#define RCUDA_PARAMETERS_4 SEXP, SEXP, SEXP, SEXP
+#define RCUDA_PARAMETERS_6 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
+#define RCUDA_DECLARE_ENTRY(name, n) SEXP rcuda_c_##name(RCUDA_PARAMETERS_##n);
+RCUDA_ENTRIES(RCUDA_DECLARE_ENTRY)
+RCUDA_LIVE_ENTRIES(RCUDA_DECLARE_ENTRY)
+
+#endif

@@ -1,0 +1,70 @@
+#include "capture/clock.h"
+#include "capture/session.h"
+#include "r/live/live.h"
+
+#define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 10)
+
+static rcuda_session *session;
+
+static bool is_open(void) {
+  if (session && !rcuda_session_is_ours(session)) session = NULL;
+  return session != NULL;
+}
+
+SEXP rcuda_c_profiler_is_open(void) {
+  return Rf_ScalarLogical(is_open());
+}
+
+/* `limits_sexp` is the delay, the duration and the most operations. No profiler may be open. */
+SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_sexp,
+                           SEXP config_sexp, SEXP start_sexp, SEXP limits_sexp) {
+  rcuda_session_options options = {
+      .log_path = rcuda_as_path(path_sexp),
+      .config_path = rcuda_as_path(config_path_sexp),
+      .format = (rcuda_format)Rf_asInteger(format_sexp),
+      .config = (const rcuda_config *)RAW(config_sexp),
+      .starts_at_once = Rf_asLogical(start_sexp),
+      .delay_s = REAL(limits_sexp)[0],
+      .duration_s = REAL(limits_sexp)[1],
+      .max_operations = REAL(limits_sexp)[2],
+  };
+  rcuda_error err;
+  rcuda_stop_on_error(rcuda_session_open(&session, &options, &err), &err);
+  return R_NilValue;
+}
+
+/* `mode_sexp` is an rcuda_mode. After an interrupt the capture thread carries on with the request,
+ * and the next call waits for it. */
+SEXP rcuda_c_profiler_switch(SEXP mode_sexp) {
+  rcuda_mode mode = (rcuda_mode)Rf_asInteger(mode_sexp);
+  rcuda_session_ask(session, mode);
+  while (!rcuda_session_has_settled(session)) {
+    rcuda_sleep_ns(POLL_GAP_NS);
+    R_CheckUserInterrupt();
+  }
+  rcuda_session_report report;
+  rcuda_session_report_to(session, &report);
+  bool released_cupti = false;
+  if (report.has_finished) {
+    released_cupti = rcuda_session_close(session);
+    session = NULL;
+  }
+
+  SEXP result = PROTECT(rcuda_new_named_list(4));
+  rcuda_set_element(result, 0, "hit_limit", Rf_ScalarLogical(report.hit_limit));
+  rcuda_set_element(result, 1, "released_cupti", Rf_ScalarLogical(released_cupti));
+  rcuda_set_element(result, 2, "tracing",
+                    rcuda_describe_error(report.tracing_status, &report.tracing_error));
+  rcuda_set_element(result, 3, "writing",
+                    rcuda_describe_error(report.writing_status, &report.writing_error));
+  UNPROTECT(1);
+  return result;
+}
+
+/* Tells Nsight of a start or stop. False when the driver refuses, as it does with no context. */
+SEXP rcuda_c_profiler_mark(SEXP start_sexp) {
+  rcuda_require_driver();
+  CUresult result =
+      Rf_asLogical(start_sexp) ? rcuda_driver.profiler_start() : rcuda_driver.profiler_stop();
+  return Rf_ScalarLogical(result == CUDA_SUCCESS);
+}

@@ -1,0 +1,55 @@
+# Run by ./configure, in the package's folder.
+source("R/cuda-locate.R")
+
+compiles <- function(flags) {
+  r <- file.path(R.home("bin"), "R")
+  compiler <- system2(r, c("CMD", "config", "CC"), stdout = TRUE)
+  probe <- c("-fsyntax-only", "-D_GNU_SOURCE", "-Isrc", "-Isrc/cuda/shim", flags, "src/capture/records.c")
+  system(paste(compiler, paste(probe, collapse = " ")), ignore.stderr = TRUE) == 0
+}
+
+# The compiler's own folder must not be named again: that reorders its search.
+include_flags <- function(headers) {
+  folders <- setdiff(dirname(headers), "/usr/include")
+  paste("-isystem", shQuote(folders))[seq_along(folders)]
+}
+
+# The first installation whose two headers are recent enough to compile our code.
+find_headers <- function() {
+  for (root in c(toolkit_roots(), framework_roots())) {
+    headers <- c(find_in(root, header_folders, "cuda.h")[1], find_in(root, header_folders, "cupti_activity.h")[1])
+    if (anyNA(headers)) next
+    if (compiles(include_flags(headers))) {
+      return(headers)
+    }
+    message("* Passing over ", root, ": RCUDA needs the headers of CUDA 12.0 or later")
+  }
+  NULL
+}
+
+declined <- nzchar(Sys.getenv("RCUDA_WITHOUT_CUDA"))
+headers <- if (!declined) find_headers()
+folders <- c("base", "log", "ptx", "occupancy", "r")
+if (is.null(headers)) {
+  message(if (declined) "* RCUDA_WITHOUT_CUDA is set" else "* No CUDA and CUPTI headers were found")
+  message("* RCUDA will read logs, but not profile or run kernels")
+  message("* For those, install the CUDA toolkit (or set CUDA_HOME to it) and reinstall RCUDA")
+  flags <- "-DRCUDA_HAVE_CUDA=0"
+} else {
+  message("* CUDA headers:  ", dirname(headers[1]))
+  message("* CUPTI headers: ", dirname(headers[2]))
+  folders <- c(folders, "cuda", "capture", "r/live")
+  flags <- c("-DRCUDA_HAVE_CUDA=1", "-Icuda/shim", include_flags(headers))
+}
+
+sources <- Sys.glob(file.path("src", folders, "*.c"))
+objects <- sub("^src/(.*)c$", "\\1o", sources)
+makevars <- readLines("src/Makevars.in")
+makevars <- sub("@CUDA_CPPFLAGS@", paste(flags, collapse = " "), makevars, fixed = TRUE)
+makevars <- sub("@OBJECTS@", paste(objects, collapse = " "), makevars, fixed = TRUE)
+
+# Objects left by a build with other headers would be linked as they are.
+if (!file.exists("src/Makevars") || !identical(readLines("src/Makevars"), makevars)) {
+  unlink(c(file.path("src", objects), "src/RCUDA.so"))
+  writeLines(makevars, "src/Makevars")
+}
