@@ -29,8 +29,10 @@ header_values <- function(header, key, pattern) {
 
 # The driver's own fill kernels, such as memset32_post, count as memsets.
 old_kinds <- function(method) {
-  prefix <- tolower(substr(method, 1, 7))
-  ifelse(startsWith(prefix, "memcpy") | prefix == "memcopy", "memcpy", ifelse(startsWith(prefix, "memset"), "memset", "kernel"))
+  kinds <- rep("kernel", length(method))
+  kinds[grepl("^memco?py", method, ignore.case = TRUE)] <- "memcpy"
+  kinds[grepl("^memset", method, ignore.case = TRUE)] <- "memset"
+  kinds
 }
 
 # The run's origin is its earliest GPU timestamp.

@@ -1,31 +1,6 @@
 # Run by ./configure, in the package's folder.
 source("R/cuda-locate.R")
-
-compiles <- function(flags) {
-  r <- file.path(R.home("bin"), "R")
-  compiler <- system2(r, c("CMD", "config", "CC"), stdout = TRUE)
-  probe <- c("-fsyntax-only", "-D_GNU_SOURCE", "-Isrc", "-Isrc/cuda/shim", flags, "src/capture/records.c")
-  system(paste(compiler, paste(probe, collapse = " ")), ignore.stderr = TRUE) == 0
-}
-
-# The compiler's own folder must not be named again: that reorders its search.
-include_flags <- function(headers) {
-  folders <- setdiff(dirname(headers), "/usr/include")
-  paste("-isystem", shQuote(folders))[seq_along(folders)]
-}
-
-# The first installation whose two headers are recent enough to compile our code.
-find_headers <- function() {
-  for (root in c(toolkit_roots(), framework_roots())) {
-    headers <- c(find_in(root, header_folders, "cuda.h")[1], find_in(root, header_folders, "cupti_activity.h")[1])
-    if (anyNA(headers)) next
-    if (compiles(include_flags(headers))) {
-      return(headers)
-    }
-    message("* Passing over ", root, ": RCUDA needs the headers of CUDA 12.0 or later")
-  }
-  NULL
-}
+source("tools/headers.R")
 
 declined <- nzchar(Sys.getenv("RCUDA_WITHOUT_CUDA"))
 headers <- if (!declined) find_headers()

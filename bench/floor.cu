@@ -1,0 +1,61 @@
+// The least that tracing with CUPTI can cost: kernel and API records that nobody reads, and a
+// callback that does nothing. bench/launch-cost.R loads it into R, to time it beside RCUDA.
+// It also runs alone:  nvcc -arch=native -o floor floor.cu -lcupti && ./floor
+#include <cupti.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+__global__ void empty() {}
+
+static CUpti_SubscriberHandle subscriber;
+static size_t recorded_bytes;
+
+static void ignore_call(void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *) {}
+
+static void lend(uint8_t **buffer, size_t *size, size_t *max_records) {
+  *size = 1 << 20;
+  *buffer = static_cast<uint8_t *>(malloc(*size));
+  *max_records = 0;
+}
+
+static void discard(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t size) {
+  recorded_bytes += size;
+  free(buffer);
+}
+
+extern "C" void time_launches(int *count, double *microseconds_each) {
+  for (int i = 0; i < 1000; i++) empty<<<1, 1>>>();
+  cudaDeviceSynchronize();
+  auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < *count; i++) empty<<<1, 1>>>();
+  cudaDeviceSynchronize();
+  std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
+  *microseconds_each = elapsed.count() / *count;
+}
+
+// Gives -1 if CUPTI did not record the launches.
+extern "C" void time_floor(int *count, double *microseconds_each) {
+  recorded_bytes = 0;
+  cuptiSubscribe(&subscriber, ignore_call, nullptr);
+  cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+  cuptiActivityRegisterCallbacks(lend, discard);
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
+  time_launches(count, microseconds_each);
+  cuptiActivityFlushAll(0);
+  cuptiUnsubscribe(subscriber);
+  cuptiFinalize();
+  if (recorded_bytes < *count * sizeof(CUpti_ActivityKernel9)) *microseconds_each = -1;
+}
+
+int main() {
+  int count = 100000;
+  double unprofiled, floor;
+  time_launches(&count, &unprofiled);
+  time_floor(&count, &floor);
+  printf("microseconds a launch: %.2f unprofiled, %.2f under bare CUPTI\n", unprofiled, floor);
+  return floor < 0;
+}

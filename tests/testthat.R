@@ -1,0 +1,4 @@
+library(testthat)
+library(RCUDA)
+
+test_check("RCUDA")

@@ -1,0 +1,51 @@
+# The stand-in's settings are environment variables:
+#   STANDIN_CUPTI_VERSION   what cuptiGetVersion says
+#   STANDIN_TICKS_PER_NS    the rate of CUPTI's clock
+#   STANDIN_BUFFER_BYTES    how much of each buffer is used
+#   STANDIN_SILENT          no record arrives
+#   STANDIN_NO_CALLS        no call's record arrives
+#   STANDIN_UNFINISHED      kernels never finish
+#   STANDIN_DROPPED         how many records each playback drops
+
+cuda_include_flags <- function() {
+  rcuda <- asNamespace("RCUDA")
+  testthat::skip_if_not(.Call(rcuda$rcuda_c_built_with_cuda), "built without CUDA")
+  roots <- c(rcuda$toolkit_roots(), rcuda$framework_roots())
+  folders <- lapply(c("cuda.h", "cupti_activity.h"), function(header) {
+    dirname(unlist(lapply(roots, rcuda$find_in, rcuda$header_folders, header))[1])
+  })
+  # CUPTI's headers include this one for nothing, and it needs nvcc's.
+  file.create(file.path(tempdir(), "builtin_types.h"))
+  paste0("-I", c(tempdir(), unlist(folders)))
+}
+
+# The driver's path. CUPTI is the same file under another name.
+standin_path <- function() {
+  path <- file.path(tempdir(), "standin.so")
+  if (!file.exists(path)) {
+    sources <- list.files(testthat::test_path("standin"), "[.]c$", full.names = TRUE)
+    run_or_stop("cc", c("-shared", "-fPIC", "-pthread", "-Wl,-soname,libcuda.so.1", cuda_include_flags(), sources, "-o", path))
+  }
+  path
+}
+
+with_standin <- function(code, ..., env = character()) {
+  env <- c(env, RCUDA_CUPTI = standin_path(), STANDIN_RECORDING = normalizePath(testthat::test_path("fixtures", "workload.cupti")))
+  do.call(in_new_process, list(substitute(code), list(...), env[!duplicated(names(env))], standin_path()))
+}
+
+# Inside with_standin():
+
+recorded_operations <- 15L
+
+play_recording <- function() {
+  invisible(.C("standin_play", Sys.getenv("STANDIN_RECORDING"), PACKAGE = "standin"))
+}
+
+make_fail <- function(entry, code, times = 1e6) {
+  invisible(.C("standin_fail", entry, as.integer(code), as.integer(times), PACKAGE = "standin"))
+}
+
+calls_to <- function(...) {
+  vapply(c(...), function(entry) .C("standin_calls", entry, calls = 0L, PACKAGE = "standin")$calls, 1L, USE.NAMES = FALSE)
+}

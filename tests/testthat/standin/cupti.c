@@ -1,0 +1,194 @@
+/* Each record is kept behind its size, since only the real CUPTI knows the sizes of its kinds. */
+#include "recording.h"
+#include "standin.h"
+
+#include <cupti_activity.h>
+#include <cupti_version.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The signatures are CUPTI's, whether or not a parameter is used. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { MAX_ID = 2048, LAUNCH_ID = 307, MAX_RECORD_BYTES = 512, MAX_KINDS = 64 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static CUpti_CallbackFunc subscriber_callback;
+static _Atomic bool is_enabled[MAX_KINDS];
+static const char *call_names[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MAX_ID] = {
+    [CUPTI_CB_DOMAIN_DRIVER_API][LAUNCH_ID] = "cuLaunchKernel"};
+
+static uint8_t *buffer;
+static size_t capacity, used, n_dropped;
+static bool has_unfinished;
+static uint32_t last_correlation;
+
+static uint64_t now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t as_ticks(uint64_t ns) {
+  return (uint64_t)((long double)ns * standin_setting("STANDIN_TICKS_PER_NS", 1));
+}
+
+static void hand_over(void) {
+  if (buffer) complete_buffer(NULL, 0, buffer, capacity, used);
+  buffer = NULL;
+  has_unfinished = false;
+}
+
+static void append(const CUpti_Activity *record, uint64_t size) {
+  if (!is_enabled[record->kind] || standin_setting("STANDIN_SILENT", 0) != 0) return;
+  pthread_mutex_lock(&lock);
+  if (buffer && used + sizeof size + size > capacity) hand_over();
+  if (!buffer) {
+    size_t max_records;
+    request_buffer(&buffer, &capacity, &max_records);
+    if (buffer) capacity = (size_t)standin_setting("STANDIN_BUFFER_BYTES", (double)capacity);
+    used = 0;
+  }
+  if (buffer) {
+    memcpy(buffer + used, &size, sizeof size);
+    memcpy(buffer + used + sizeof size, record, size);
+    used += sizeof size + size;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void standin_record_own_call(void) {
+  uint64_t ticks = as_ticks(now_ns());
+  CUpti_ActivityAPI call = {.kind = CUPTI_ACTIVITY_KIND_DRIVER, .start = ticks, .end = ticks,
+                            .threadId = (uint32_t)pthread_self()};
+  append((CUpti_Activity *)&call, sizeof call);
+}
+
+void standin_announce_launch(CUcontext context) {
+  CUresult result = CUDA_SUCCESS;
+  CUpti_CallbackData call = {.functionReturnValue = &result, .context = context};
+  for (int site = CUPTI_API_ENTER; subscriber_callback && site <= CUPTI_API_EXIT; site++) {
+    call.callbackSite = site;
+    subscriber_callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, LAUNCH_ID, &call);
+  }
+}
+
+typedef union {
+  CUpti_Activity any;
+  CUpti_ActivityKernel9 kernel;
+  CUpti_ActivityMemcpy5 copy;
+  CUpti_ActivityMemset4 fill;
+  CUpti_ActivityAPI call;
+  CUpti_ActivityMemory3 memory;
+  uint8_t bytes[MAX_RECORD_BYTES];
+} any_record;
+
+typedef struct {
+  uint64_t first_ns, begin_ns, last_ns;
+  uint32_t first_correlation;
+} playback;
+
+/* Moves a recorded time to the present. The margin covers calls that began before the first record. */
+static uint64_t replayed(playback *play, uint64_t recorded_ns) {
+  if (play->first_ns == 0) play->first_ns = recorded_ns - 5000000;
+  uint64_t ns = play->begin_ns + recorded_ns - play->first_ns;
+  if (ns > play->last_ns) play->last_ns = ns;
+  return as_ticks(ns);
+}
+
+static uint32_t renumbered(const playback *play, uint32_t correlation) {
+  correlation += play->first_correlation;
+  if (correlation > last_correlation) last_correlation = correlation;
+  return correlation;
+}
+
+#define REPLAY(record)                                                                             \
+  ((record).start = replayed(play, (record).start), (record).end = replayed(play, (record).end),   \
+   (record).correlationId = renumbered(play, (record).correlationId))
+
+/* `string` lives for good, as CUPTI's own do. */
+static void replay(playback *play, any_record *record, const char *string) {
+  CUpti_ActivityKind kind = record->any.kind;
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    REPLAY(record->kernel);
+    record->kernel.name = string;
+    if (standin_setting("STANDIN_UNFINISHED", 0) != 0) record->kernel.start = record->kernel.end = 0;
+  } else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    REPLAY(record->copy);
+  } else if (kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    REPLAY(record->fill);
+  } else if (kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+    record->memory.timestamp = replayed(play, record->memory.timestamp);
+    record->memory.correlationId = renumbered(play, record->memory.correlationId);
+  } else {
+    REPLAY(record->call);
+    record->call.threadId = (uint32_t)pthread_self();
+    bool is_runtime = kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+    call_names[is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API][record->call.cbid] = string;
+  }
+}
+
+/* Plays a recording, and takes as long as it did. */
+void standin_play(char **path) {
+  static char strings[1 << 20];
+  static size_t strings_used;
+  FILE *file = fopen(*path, "rb");
+  playback play = {.begin_ns = now_ns(), .first_correlation = last_correlation};
+  bool has_calls = standin_setting("STANDIN_NO_CALLS", 0) == 0;
+  recorded_head head;
+  any_record record;
+  while (file && fread(&head, sizeof head, 1, file) == 1 && fread(&record, head.record_bytes, 1, file) == 1 &&
+         fread(strings + strings_used, head.string_bytes, 1, file) == 1) {
+    replay(&play, &record, strings + strings_used);
+    strings_used += head.string_bytes;
+    bool is_call = record.any.kind == CUPTI_ACTIVITY_KIND_RUNTIME || record.any.kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    if (has_calls || !is_call) append(&record.any, head.record_bytes);
+  }
+  if (file) fclose(file);
+  pthread_mutex_lock(&lock);
+  has_unfinished = standin_setting("STANDIN_UNFINISHED", 0) != 0;
+  n_dropped += (size_t)standin_setting("STANDIN_DROPPED", 0);
+  pthread_mutex_unlock(&lock);
+  while (now_ns() < play.last_ns) usleep(1000);
+}
+
+#define SUCCEEDS(signature, ...)                                                                   \
+  CUptiResult signature {                                                                          \
+    STANDIN_ENTER();                                                                               \
+    __VA_ARGS__;                                                                                   \
+    return CUPTI_SUCCESS;                                                                          \
+  }
+#define LOCKED(...)                                                                                \
+  pthread_mutex_lock(&lock);                                                                       \
+  __VA_ARGS__;                                                                                     \
+  pthread_mutex_unlock(&lock)
+
+/* clang-format off */
+SUCCEEDS(cuptiGetVersion(uint32_t *version), *version = (uint32_t)standin_setting("STANDIN_CUPTI_VERSION", 130001))
+SUCCEEDS(cuptiGetResultString(CUptiResult result, const char **name), *name = "CUPTI_ERROR_STANDIN")
+SUCCEEDS(cuptiGetTimestamp(uint64_t *ticks), *ticks = as_ticks(now_ns()))
+SUCCEEDS(cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data), subscriber_callback = callback)
+SUCCEEDS(cuptiUnsubscribe(CUpti_SubscriberHandle subscriber), subscriber_callback = NULL)
+SUCCEEDS(cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain), )
+SUCCEEDS(cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, CUpti_CallbackId id), )
+SUCCEEDS(cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name), *name = call_names[domain][id])
+SUCCEEDS(cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete), LOCKED(request_buffer = request, complete_buffer = complete))
+SUCCEEDS(cuptiActivityEnable(CUpti_ActivityKind kind), is_enabled[kind] = true)
+SUCCEEDS(cuptiActivityDisable(CUpti_ActivityKind kind), is_enabled[kind] = false)
+SUCCEEDS(cuptiActivityFlushAll(uint32_t is_forced), LOCKED(if (is_forced || !has_unfinished) hand_over()))
+SUCCEEDS(cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped), LOCKED(*dropped = n_dropped, n_dropped = 0))
+SUCCEEDS(cuptiFinalize(void), )
+/* clang-format on */
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t size, CUpti_Activity **record) {
+  uint8_t *next = records;
+  if (*record) next = (uint8_t *)*record + ((uint64_t *)*record)[-1];
+  if (next >= records + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  *record = (CUpti_Activity *)(next + sizeof(uint64_t));
+  return CUPTI_SUCCESS;
+}

@@ -1,0 +1,110 @@
+/* Two devices with an H100's limits, whose memory is the host's. */
+#include "standin.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The signatures are the driver's, whether or not a parameter is used. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+enum { N_DEVICES = 2 };
+static char contexts[N_DEVICES];
+static bool is_initialised;
+static _Thread_local CUcontext current;
+
+#define SUCCEEDS(signature, ...)                                                                   \
+  CUresult signature {                                                                             \
+    STANDIN_ENTER();                                                                               \
+    __VA_ARGS__;                                                                                   \
+    return CUDA_SUCCESS;                                                                           \
+  }
+
+static int device_of(CUcontext context) {
+  return (int)((char *)context - contexts);
+}
+
+static void *on_host(CUdeviceptr address) {
+  void *pointer;
+  memcpy(&pointer, &address, sizeof pointer);
+  return pointer;
+}
+
+/* clang-format off */
+SUCCEEDS(cuInit(unsigned flags), is_initialised = true)
+SUCCEEDS(cuDriverGetVersion(int *version), *version = 13000)
+SUCCEEDS(cuGetErrorString(CUresult error, const char **text), *text = "a stand-in's error")
+SUCCEEDS(cuDeviceGet(CUdevice *device, int ordinal), *device = ordinal)
+SUCCEEDS(cuDeviceGetName(char *name, int size, CUdevice device), snprintf(name, (size_t)size, "Stand-in, #%d", device))
+SUCCEEDS(cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device), memset(uuid, 0xa0 + device, sizeof *uuid))
+SUCCEEDS(cuDeviceTotalMem_v2(size_t *bytes, CUdevice device), *bytes = 80000000000)
+SUCCEEDS(cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device), *context = (CUcontext)&contexts[device])
+SUCCEEDS(cuDevicePrimaryCtxRelease_v2(CUdevice device), )
+SUCCEEDS(cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active), *is_active = 1)
+SUCCEEDS(cuCtxGetCurrent(CUcontext *context), *context = current)
+SUCCEEDS(cuCtxSetCurrent(CUcontext context), current = context)
+SUCCEEDS(cuCtxGetDevice(CUdevice *device), *device = device_of(current))
+SUCCEEDS(cuCtxGetId(CUcontext context, unsigned long long *id), *id = 1 + device_of(context))
+SUCCEEDS(cuCtxSynchronize(void), )
+SUCCEEDS(cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned n, CUjit_option *options, void **values), *module = (CUmodule)contexts)
+SUCCEEDS(cuModuleUnload(CUmodule module), )
+SUCCEEDS(cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name), *function = (CUfunction)contexts)
+SUCCEEDS(cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value), )
+SUCCEEDS(cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra), standin_announce_launch(current))
+SUCCEEDS(cuMemAlloc_v2(CUdeviceptr *address, size_t size), *address = (CUdeviceptr)malloc(size))
+SUCCEEDS(cuMemFree_v2(CUdeviceptr address), free(on_host(address)))
+SUCCEEDS(cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size), memcpy(on_host(to), from, size))
+SUCCEEDS(cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size), memcpy(to, on_host(from), size))
+SUCCEEDS(cuStreamCreate(CUstream *stream, unsigned flags), *stream = (CUstream)contexts)
+SUCCEEDS(cuStreamDestroy_v2(CUstream stream), )
+SUCCEEDS(cuStreamSynchronize(CUstream stream), )
+SUCCEEDS(cuProfilerStart(void), if (!current) return CUDA_ERROR_INVALID_CONTEXT)
+SUCCEEDS(cuProfilerStop(void), )
+/* clang-format on */
+
+CUresult cuProfilerInitialize(const char *config, const char *log, int format) {
+  STANDIN_ENTER();
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+  if (!is_initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  standin_record_own_call();
+  *count = N_DEVICES;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+#define NAME(error)                                                                                \
+  case error:                                                                                      \
+    *name = #error;                                                                                \
+    return CUDA_SUCCESS
+  switch (error) {
+    NAME(CUDA_ERROR_OUT_OF_MEMORY);
+    NAME(CUDA_ERROR_NO_DEVICE);
+    NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+    NAME(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    NAME(CUDA_ERROR_NOT_SUPPORTED);
+  default:
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+      [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+      [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+      [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+      [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+      [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+      [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 233472,
+      [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+  };
+  *value = values[attribute];
+  return CUDA_SUCCESS;
+}
+
+/* The real NVRTC asks whichever driver is loaded for this. */
+CUresult cuGetExportTable(const void **table, const CUuuid *id) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}

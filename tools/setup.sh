@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Sourced by the project's commands: installs what they need, and says so.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Each need is a command, R::package, or a file's path; after "=" comes its Debian package.
+build_needs=(Rscript=r-base-core gcc=gcc g++=g++ make=make R::cli=r-cran-cli)
+# shellcheck disable=SC2034  # used by the commands
+test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-callr
+  R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate)
+
+is_present() {
+  case $1 in
+  R::*) Rscript -e "quit(status = !nzchar(system.file(package = '${1#R::}')))" &>/dev/null ;;
+  *) command -v "$1" >/dev/null ;;
+  esac
+}
+
+install_needs() {
+  local need missing=() as_root=()
+  for need in "$@"; do
+    is_present "${need%=*}" || missing+=("${need#*=}")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+  if command -v apt-get >/dev/null && command -v "${as_root[0]:-true}" >/dev/null; then
+    echo "Installing Debian packages: ${missing[*]}"
+    if { "${as_root[@]}" apt-get update && "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y --no-install-recommends "${missing[@]}"; } >"$scratch/apt.log" 2>&1; then
+      return
+    fi
+    tail -n 5 "$scratch/apt.log" >&2
+  fi
+  echo "Cannot install these. Install them (Debian's names), then run this again: ${missing[*]}" >&2
+  exit 1
+}
+
+has_cuda_headers() {
+  Rscript -e 'source("R/cuda-locate.R"); source("tools/headers.R"); quit(status = is.null(find_headers()))'
+}
+
+# Debian 12's CUDA is too old, so a machine without one gets conda-forge's, in the user's cache.
+provide_cuda() {
+  has_cuda_headers && return
+  local packages=(cuda-cupti-dev=12.9 cuda-cudart-dev=12.9 cuda-nvrtc=12.9)
+  export CUDA_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/rcuda/cuda
+  has_cuda_headers && return
+  if command -v micromamba >/dev/null; then
+    echo "Installing from conda-forge, in $CUDA_HOME: ${packages[*]}"
+    micromamba create -y -q -p "$CUDA_HOME" -c conda-forge "${packages[@]}" && return
+  fi
+  echo "Cannot install the CUDA and CUPTI headers. Install the CUDA toolkit (12.0 or later)," >&2
+  echo "or micromamba, with which this command installs: ${packages[*]}" >&2
+  return 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  "$@" >"$scratch/output.log" 2>&1 || {
+    cat "$scratch/output.log" >&2
+    return 1
+  }
+}
+
+# Leaves the package's tarball in the scratch folder, so that the checkout stays clean.
+build_tarball() {
+  (project=$PWD && cd "$scratch" && quietly R CMD build --no-manual "$project")
+}
+
+install_package() {
+  echo "Building RCUDA in a temporary library"
+  mkdir "$scratch/library"
+  build_tarball
+  MAKEFLAGS=${MAKEFLAGS:--j$(nproc)} quietly R CMD INSTALL -l "$scratch/library" "$scratch"/RCUDA_*.tar.gz
+  sed -n '/^\* installing/d; /^\* DONE/d; /^\* /p' "$scratch/output.log"
+  export R_LIBS=$scratch/library${R_LIBS:+:$R_LIBS}
+}
