@@ -28,7 +28,9 @@ check_number <- function(x, what, is_valid, name = deparse1(substitute(x))) {
 }
 
 check_choice <- function(x, choices, name = deparse1(substitute(x))) {
-  if (!is_string(x) || !x %in% choices) stop_argument(name, paste("one of", quoted_list(choices)), x)
+  if (!is_string(x) || !x %in% choices) {
+    stop_argument(name, paste("one of", quoted_list(choices)), x)
+  }
 }
 
 check_path <- function(x, name = deparse1(substitute(x))) {
@@ -45,7 +47,13 @@ check_readable <- function(path, kind = "io") {
   }
   if (!is.null(problem)) {
     cause <- sprintf("Cannot read %s: %s.", quoted(path), problem)
-    stop_rcuda(kind, cause, "Check the file's name and the working directory.", file = path, line = NA_real_)
+    stop_rcuda(
+      kind,
+      cause,
+      "Check the file's name and the working directory.",
+      file = path,
+      line = NA_real_
+    )
   }
 }
 

@@ -2,11 +2,15 @@
 
 nvidia_libraries <- list(
   cupti = list(
-    title = "CUPTI", variable = "RCUDA_CUPTI", needed_to = "profile",
+    title = "CUPTI",
+    variable = "RCUDA_CUPTI",
+    needed_to = "profile",
     load = function(path) .Call(rcuda_c_load_cupti, path)
   ),
   nvrtc = list(
-    title = "NVRTC", variable = "RCUDA_NVRTC", needed_to = "compile CUDA source",
+    title = "NVRTC",
+    variable = "RCUDA_NVRTC",
+    needed_to = "compile CUDA source",
     load = function(path) .Call(rcuda_c_load_nvrtc, path)
   )
 )
@@ -36,7 +40,12 @@ library_candidates <- function(name) {
 
 installed_libraries <- function(name, majors) {
   # torch's own copies have a hash in their names: libcupti-d2b4f3a1.so.12.
-  files <- paste0("lib", name, rep(c(".so.", "-[0-9a-f]???????.so."), length(majors)), rep(majors, each = 2))
+  files <- paste0(
+    "lib",
+    name,
+    rep(c(".so.", "-[0-9a-f]???????.so."), length(majors)),
+    rep(majors, each = 2)
+  )
   search <- function(roots, why) {
     paths <- as.character(unlist(lapply(roots, function(root) {
       lapply(files, find_in, roots = root, folders = library_folders)
@@ -45,7 +54,10 @@ installed_libraries <- function(name, majors) {
   }
   frameworks <- search(framework_roots(), "an installed framework's")
   toolkits <- search(toolkit_roots(), "the toolkit's")
-  sonames <- structure(paste0("lib", name, ".so.", majors), names = rep("on the library path", length(majors)))
+  sonames <- structure(
+    paste0("lib", name, ".so.", majors),
+    names = rep("on the library path", length(majors))
+  )
   # A framework fails to load after a CUPTI older than its own. NVRTC is best with the toolkit's headers.
   if (name == "cupti") c(frameworks, toolkits, sonames) else c(toolkits, frameworks, sonames)
 }
@@ -62,10 +74,16 @@ load_first <- function(name, candidates) {
   }
   stop_rcuda(
     "unsupported",
-    sprintf("RCUDA needs %s to %s, and could not load it (%s).", library$title, library$needed_to, failures[1]),
+    sprintf(
+      "RCUDA needs %s to %s, and could not load it (%s).",
+      library$title,
+      library$needed_to,
+      failures[1]
+    ),
     sprintf(
       "Install the CUDA toolkit, 12.0 or later and no newer than the driver, or set %s to the path of lib%s.so.",
-      library$variable, name
+      library$variable,
+      name
     )
   )
 }
@@ -79,6 +97,15 @@ format_cupti_version <- function(version) {
   if (version >= 130000L) {
     return(sprintf("%d.%d", version %/% 10000L, version %% 10000L %/% 100L))
   }
-  releases <- c("12.0 or 12.1" = 18, "12.2" = 20, "12.3" = 21, "12.4" = 22, "12.5" = 23, "12.6" = 24, "12.8" = 26, "12.9" = 27)
+  releases <- c(
+    "12.0 or 12.1" = 18,
+    "12.2" = 20,
+    "12.3" = 21,
+    "12.4" = 22,
+    "12.5" = 23,
+    "12.6" = 24,
+    "12.8" = 26,
+    "12.9" = 27
+  )
   names(releases)[findInterval(version, releases)]
 }

@@ -3,7 +3,13 @@
 # Below a root: NVIDIA's toolkit, conda's, Debian's, then pip's and the cuda12.x packages' nvidia/ folders.
 header_folders <- c("include", "targets/*/include", "extras/CUPTI/include", "nvidia/*/include")
 library_folders <- c(
-  "lib64", "lib", "targets/*/lib", "extras/CUPTI/lib64", "lib/*-linux-gnu", "nvidia/*/lib", "torch/lib"
+  "lib64",
+  "lib",
+  "targets/*/lib",
+  "extras/CUPTI/lib64",
+  "lib/*-linux-gnu",
+  "nvidia/*/lib",
+  "torch/lib"
 )
 
 # `folders` and `file` are glob patterns; `roots` are not.

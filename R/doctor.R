@@ -35,7 +35,10 @@ print.CUDADoctor <- function(x, ...) {
   marks[is.na(x$ok)] <- "?"
   for (i in seq_len(nrow(x))) {
     lines <- strwrap(c(x$finding[i], x$cure[i][!is.na(x$cure[i])]), cli::console_width() - 11)
-    writeLines(paste(c(sprintf("%s %-8s", marks[i], x$check[i]), rep(strrep(" ", 10), length(lines) - 1)), lines))
+    writeLines(paste(
+      c(sprintf("%s %-8s", marks[i], x$check[i]), rep(strrep(" ", 10), length(lines) - 1)),
+      lines
+    ))
   }
   invisible(x)
 }
@@ -54,13 +57,20 @@ examine_driver <- function() {
 }
 
 examine_devices <- function() {
-  devices <- vapply(seq_len(.Call(rcuda_c_device_count)) - 1L, function(ordinal) {
-    device <- getDeviceProperties(ordinal)
-    sprintf(
-      "%d: %s, compute capability %s, %s.",
-      ordinal, device$name, device$computeCapability, format_bytes(device$totalGlobalMem)
-    )
-  }, "")
+  devices <- vapply(
+    seq_len(.Call(rcuda_c_device_count)) - 1L,
+    function(ordinal) {
+      device <- getDeviceProperties(ordinal)
+      sprintf(
+        "%d: %s, compute capability %s, %s.",
+        ordinal,
+        device$name,
+        device$computeCapability,
+        format_bytes(device$totalGlobalMem)
+      )
+    },
+    ""
+  )
   finding(TRUE, paste(devices, collapse = " "))
 }
 
@@ -69,11 +79,17 @@ examine_library <- function(name, format_version) {
   finding(TRUE, sprintf("%s, %s: %s", format_version(library$version), library$why, library$path))
 }
 
-examine_counter_permission <- function(parameters = "/proc/driver/nvidia/params", status = "/proc/self/status") {
-  setting <- if (file.exists(parameters)) grep("^RmProfilingAdminOnly:", readLines(parameters), value = TRUE)
+examine_counter_permission <- function(
+  parameters = "/proc/driver/nvidia/params",
+  status = "/proc/self/status"
+) {
+  setting <- if (file.exists(parameters)) {
+    grep("^RmProfilingAdminOnly:", readLines(parameters), value = TRUE)
+  }
   if (length(setting) == 0) {
     return(finding(
-      NA, "The driver does not say whether they are allowed.",
+      NA,
+      "The driver does not say whether they are allowed.",
       "Under WSL2, allow them on Windows: NVIDIA Control Panel, Developer, Manage GPU Performance Counters."
     ))
   }
@@ -81,7 +97,8 @@ examine_counter_permission <- function(parameters = "/proc/driver/nvidia/params"
     return(finding(TRUE, "Allowed."))
   }
   finding(
-    FALSE, "Allowed to administrators only. Tracing does not need them.",
+    FALSE,
+    "Allowed to administrators only. Tracing does not need them.",
     "Put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in a file under /etc/modprobe.d, and reboot."
   )
 }
@@ -94,7 +111,11 @@ has_admin_capability <- function(status) {
 
 examine_trace <- function() {
   if (profiler_is_open()) {
-    return(finding(NA, "Not tried, as a profiler is set up.", "Call cudaStopProfiler(finish = TRUE) first."))
+    return(finding(
+      NA,
+      "Not tried, as a profiler is set up.",
+      "Call cudaStopProfiler(finish = TRUE) first."
+    ))
   }
   last <- the$profiler
   log <- tempfile()
@@ -110,7 +131,8 @@ examine_trace <- function() {
     return(finding(TRUE, sprintf("A kernel was traced: it ran for %s.", format_time(gputime))))
   }
   finding(
-    FALSE, "A kernel ran, but CUPTI gave no record of it.",
+    FALSE,
+    "A kernel ran, but CUPTI gave no record of it.",
     "Set RCUDA_CUPTI to a CUPTI at least as new as the GPU. Under WSL2, allow performance counters on Windows."
   )
 }

@@ -2,13 +2,17 @@
 
 new_frame <- function(columns, n_rows = max(lengths(columns), 0L)) {
   attributes(columns) <- list(
-    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(n_rows)
+    names = as.character(names(columns)),
+    class = "data.frame",
+    row.names = .set_row_names(n_rows)
   )
   columns
 }
 
 take_rows <- function(frame, rows) {
-  if (is.logical(rows)) rows <- which(rows)
+  if (is.logical(rows)) {
+    rows <- which(rows)
+  }
   new_frame(lapply(frame, `[`, rows), length(rows))
 }
 
@@ -24,7 +28,9 @@ stack_frames <- function(frames) {
     model <- pieces[!absent][[1]]
     pieces[absent] <- lapply(frames[absent], function(frame) model[rep(NA_integer_, nrow(frame))])
     # c() would mix a factor's codes with another piece's text.
-    if (!all(vapply(pieces, is.factor, NA))) pieces <- lapply(pieces, unfactor)
+    if (!all(vapply(pieces, is.factor, NA))) {
+      pieces <- lapply(pieces, unfactor)
+    }
     do.call(c, unname(pieces))
   })
   new_frame(structure(columns, names = column_names), sum(vapply(frames, nrow, 1L)))
@@ -46,8 +52,12 @@ columns_first <- function(frame, first) {
 
 # Numbers each distinct combination of the columns' values, in order of appearance.
 group_numbers <- function(columns) {
-  Reduce(function(groups, column) {
-    pairs <- (groups - 1) * length(column) + match(column, column)
-    match(pairs, unique(pairs))
-  }, columns, 1)
+  Reduce(
+    function(groups, column) {
+      pairs <- (groups - 1) * length(column) + match(column, column)
+      match(pairs, unique(pairs))
+    },
+    columns,
+    1
+  )
 }

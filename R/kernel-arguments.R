@@ -6,7 +6,11 @@ match_parameters <- function(arguments, kernel) {
   if (length(arguments) != length(parameters)) {
     stop_rcuda(
       "argument",
-      sprintf("The kernel takes %s, but got %d.", count_of(length(parameters), "argument"), length(arguments)),
+      sprintf(
+        "The kernel takes %s, but got %d.",
+        count_of(length(parameters), "argument"),
+        length(arguments)
+      ),
       sprintf("It is %s.", format_signature(kernel))
     )
   }
@@ -16,19 +20,25 @@ match_parameters <- function(arguments, kernel) {
   slots <- match(names(arguments), field(parameters, "name"))
   repeated <- anyDuplicated(slots, incomparables = NA)
   if (repeated > 0) {
-    stop_rcuda("argument", sprintf("%s is given twice.", quoted(names(arguments)[repeated])), "Give it once.")
+    stop_rcuda(
+      "argument",
+      sprintf("%s is given twice.", quoted(names(arguments)[repeated])),
+      "Give it once."
+    )
   }
   slots[is.na(slots)] <- setdiff(seq_along(parameters), slots)
   slots
 }
 
-# Whether x goes to its parameter as an address. Where the module does not say, a single number is
-# a value unless it is wanted back.
+# Whether x goes to its parameter as an address. Where the module does not say, a single number or
+# a declared structure's bytes are a value, unless they are wanted back.
 goes_as_pointer <- function(x, parameter, is_output) {
   if (!is.na(parameter$is_pointer)) {
     return(parameter$is_pointer)
   }
-  is_output || is_device_array(x) || length(x) != 1 || !(is.numeric(x) || is.logical(x))
+  is_number <- length(x) == 1 && (is.numeric(x) || is.logical(x))
+  is_structure <- is.raw(x) && length(x) == parameter$size && !is.na(parameter$declared)
+  is_output || !(is_number || is_structure)
 }
 
 describe_argument <- function(position, parameter) {
@@ -43,8 +53,12 @@ as_value_bytes <- function(x, parameter, what) {
   if (is.raw(x) && length(x) == parameter$size) {
     return(x)
   }
-  if (parameter$is_structure) stop_mismatch(what, sprintf("a raw vector of %d bytes", parameter$size), x)
-  if (!is_device_vector(x) || is.raw(x) || is.complex(x) || length(x) != 1) stop_mismatch(what, "a single number", x)
+  if (parameter$is_structure) {
+    stop_mismatch(what, sprintf("a raw vector of %d bytes", parameter$size), x)
+  }
+  if (!is_device_vector(x) || is.raw(x) || is.complex(x) || length(x) != 1) {
+    stop_mismatch(what, "a single number", x)
+  }
   as_bytes(x, value_type(x, parameter), what)
 }
 
@@ -66,7 +80,9 @@ as_pointee <- function(x, parameter, as_double, context, what) {
     check_array_type(attr(x, "layout"), parameter, what)
     return(x)
   }
-  if (!is_device_vector(x)) stop_mismatch(what, "a numeric, logical, complex or raw vector, or a device array", x)
+  if (!is_device_vector(x)) {
+    stop_mismatch(what, "a numeric, logical, complex or raw vector, or a device array", x)
+  }
   type <- pointee_type(x, parameter, as_double, what)
   list(bytes = as_bytes(x, type, what), layout = array_layout(x, type))
 }
@@ -77,12 +93,18 @@ pointee_type <- function(x, parameter, as_double, what) {
   }
   if (is.na(parameter$type)) {
     stop_rcuda(
-      "argument", sprintf("%s points to a type that RCUDA does not know.", what),
+      "argument",
+      sprintf("%s points to a type that RCUDA does not know.", what),
       "Give its bytes as a raw vector, or choose the element type with copyToDevice(x, type)."
     )
   }
   if (is.complex(x) && (parameter$lanes != 2 || !parameter$type %in% c("float", "double"))) {
-    stop_mismatch(what, "real", x, "A complex vector goes to a float2, double2 or cuComplex pointer.")
+    stop_mismatch(
+      what,
+      "real",
+      x,
+      "A complex vector goes to a float2, double2 or cuComplex pointer."
+    )
   }
   parameter$type
 }
@@ -90,7 +112,8 @@ pointee_type <- function(x, parameter, as_double, what) {
 check_array_type <- function(layout, parameter, what) {
   if (!is.na(parameter$type) && layout$mode != "raw" && layout$type != parameter$type) {
     stop_rcuda(
-      "argument", sprintf("%s got a device array of %s.", what, c_spelling(layout$type)),
+      "argument",
+      sprintf("%s got a device array of %s.", what, c_spelling(layout$type)),
       sprintf("Make it with copyToDevice(x, type = \"%s\").", c_spelling(parameter$type))
     )
   }
@@ -109,7 +132,11 @@ output_positions <- function(outputs, arguments, parameter_names) {
     return(which(outputs))
   }
   if (!is_whole(outputs, 1, count)) {
-    stop_argument("outputs", sprintf("names, positions from 1 to %d, or %d logicals", count, count), outputs)
+    stop_argument(
+      "outputs",
+      sprintf("names, positions from 1 to %d, or %d logicals", count, count),
+      outputs
+    )
   }
   as.integer(outputs)
 }
@@ -121,7 +148,8 @@ named_positions <- function(outputs, argument_names, parameter_names) {
   if (anyNA(positions)) {
     known <- setdiff(c(argument_names, parameter_names), c("", NA))
     stop_rcuda(
-      "argument", sprintf("`outputs` has the unknown name %s.", quoted(outputs[is.na(positions)][1])),
+      "argument",
+      sprintf("`outputs` has the unknown name %s.", quoted(outputs[is.na(positions)][1])),
       if (length(known) > 0) {
         sprintf("The known names are %s.", quoted_list(known))
       } else {

@@ -24,7 +24,9 @@
 #'   p[]
 #' }
 copyToDevice <- function(x, type = NULL) {
-  if (!is_device_vector(x)) stop_argument("x", "a numeric, logical, complex or raw vector", x)
+  if (!is_device_vector(x)) {
+    stop_argument("x", "a numeric, logical, complex or raw vector", x)
+  }
   element <- if (is.null(type)) {
     default_type(x, getOption("CUDA.useDouble", NA))
   } else if (is_string(type)) {
@@ -41,11 +43,15 @@ copyToDevice <- function(x, type = NULL) {
 #' @rdname copyToDevice
 #' @export
 copyFromDevice <- function(p) {
-  if (!is_device_array(p)) stop_argument("p", "a device array, as copyToDevice() returns", p)
+  if (!is_device_array(p)) {
+    stop_argument("p", "a device array, as copyToDevice() returns", p)
+  }
   context_of(p, "The device array")
   layout <- attr(p, "layout")
   x <- .Call(rcuda_c_copy_out, p)
-  if (layout$mode != "raw") x <- .Call(rcuda_c_decode, x, layout$type, layout$mode)
+  if (layout$mode != "raw") {
+    x <- .Call(rcuda_c_decode, x, layout$type, layout$mode)
+  }
   attributes(x) <- layout$attributes
   x
 }
@@ -91,7 +97,8 @@ dim.CUDADeviceArray <- function(x) {
 print.CUDADeviceArray <- function(x, ...) {
   layout <- attr(x, "layout")
   shape <- paste(format_count(dim(x) %||% length(x)), collapse = " x ")
-  element <- switch(layout$mode,
+  element <- switch(
+    layout$mode,
     raw = "raw",
     complex = paste("complex", layout$type),
     c_spelling(layout$type)

@@ -93,7 +93,8 @@ context_of <- function(handle, what) {
   id <- .Call(rcuda_c_handle_context, handle)
   if (is.na(id)) {
     stop_rcuda(
-      "argument", sprintf("%s belongs to another process: it was saved and loaded, or R has forked.", what),
+      "argument",
+      sprintf("%s belongs to another process: it was saved and loaded, or R has forked.", what),
       "Create it again in this one."
     )
   }
@@ -103,7 +104,8 @@ context_of <- function(handle, what) {
 check_same_context <- function(handle, context, what) {
   if (context_of(handle, what) != context) {
     stop_rcuda(
-      "argument", sprintf("%s is in another context than the kernel.", what),
+      "argument",
+      sprintf("%s is in another context than the kernel.", what),
       "Create both after the same createContext() call."
     )
   }

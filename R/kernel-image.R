@@ -1,7 +1,11 @@
 # Turns a file or code into what the driver loads: list(image, ptx, source).
 
 read_module <- function(filename, code, options) {
-  bytes <- if (is.null(code)) read_bytes(filename) else charToRaw(enc2utf8(paste(code, collapse = "\n")))
+  bytes <- if (is.null(code)) {
+    read_bytes(filename)
+  } else {
+    charToRaw(enc2utf8(paste(code, collapse = "\n")))
+  }
   if (is_binary_module(bytes, filename)) {
     module <- list(image = bytes)
   } else {
@@ -12,7 +16,11 @@ read_module <- function(filename, code, options) {
     module <- list(image = c(charToRaw(text), as.raw(0)), ptx = text)
   }
   if (length(options) > 0) {
-    stop_rcuda("argument", sprintf("%s is compiled already, so it takes no options.", quoted(filename)), "Drop `...`.")
+    stop_rcuda(
+      "argument",
+      sprintf("%s is compiled already, so it takes no options.", quoted(filename)),
+      "Drop `...`."
+    )
   }
   beside <- paste0(tools::file_path_sans_ext(filename), ".cu")
   if (is.null(code) && beside != filename && utils::file_test("-f", beside)) {
@@ -24,9 +32,15 @@ read_module <- function(filename, code, options) {
 as_module_text <- function(bytes, filename) {
   if (length(bytes) == 0 || any(bytes == 0)) {
     stop_rcuda(
-      "parse", sprintf("%s is %s.", quoted(filename), if (length(bytes) == 0) "empty" else "neither text, a cubin nor a fatbin"),
+      "parse",
+      sprintf(
+        "%s is %s.",
+        quoted(filename),
+        if (length(bytes) == 0) "empty" else "neither text, a cubin nor a fatbin"
+      ),
       "Give PTX or CUDA source in UTF-8, or what nvcc -cubin or -fatbin writes.",
-      file = filename, line = NA_real_
+      file = filename,
+      line = NA_real_
     )
   }
   sub("^\ufeff", "", as_valid_utf8(rawToChar(bytes)))
@@ -34,18 +48,30 @@ as_module_text <- function(bytes, filename) {
 
 # The driver is given no size and trusts the header's, so a cut file must not reach it.
 is_binary_module <- function(bytes, filename) {
-  number_at <- function(offset, size) sum(as.integer(bytes[offset + seq_len(size)]) * 256^(seq_len(size) - 1))
-  elf_table_end <- function(offset, entry) number_at(offset, 8) + number_at(entry, 2) * number_at(entry + 2, 2)
-  stated_size <- switch(paste(bytes[1:4], collapse = ""),
+  number_at <- function(offset, size) {
+    sum(as.integer(bytes[offset + seq_len(size)]) * 256^(seq_len(size) - 1))
+  }
+  elf_table_end <- function(offset, entry) {
+    number_at(offset, 8) + number_at(entry, 2) * number_at(entry + 2, 2)
+  }
+  stated_size <- switch(
+    paste(bytes[1:4], collapse = ""),
     "7f454c46" = max(64, elf_table_end(32, 54), elf_table_end(40, 58)),
     "50ed55ba" = max(16, number_at(6, 2) + number_at(8, 8)),
     return(FALSE)
   )
   if (stated_size > length(bytes)) {
     stop_rcuda(
-      "parse", sprintf("%s is cut short: it has %.0f of its %.0f bytes.", quoted(filename), length(bytes), stated_size),
+      "parse",
+      sprintf(
+        "%s is cut short: it has %.0f of its %.0f bytes.",
+        quoted(filename),
+        length(bytes),
+        stated_size
+      ),
       "Copy or compile it again.",
-      file = filename, line = NA_real_
+      file = filename,
+      line = NA_real_
     )
   }
   TRUE
@@ -56,18 +82,36 @@ compile_source <- function(source, filename, options) {
   nvrtc <- load_library("nvrtc")
   includes <- existing(c(dirname(filename), toolkit_includes(nvrtc$path)))
   has_target <- any(grepl("^(-arch|--gpu-architecture)", options))
-  architecture <- if (has_target) NA_integer_ else as.integer(sub(".", "", capability, fixed = TRUE))
-  compiled <- .Call(rcuda_c_compile, source, filename, c(options, paste0("-I", includes)), architecture)
+  architecture <- if (has_target) {
+    NA_integer_
+  } else {
+    as.integer(sub(".", "", capability, fixed = TRUE))
+  }
+  compiled <- .Call(
+    rcuda_c_compile,
+    source,
+    filename,
+    c(options, paste0("-I", includes)),
+    architecture
+  )
 
   as_text <- function(bytes) as_valid_utf8(rawToChar(bytes[bytes != 0]))
   log <- trimws(as_text(compiled$log))
   if (!is.null(compiled$failure)) {
     stop_rcuda(
-      "parse", sprintf("Cannot compile %s (%s):", quoted(filename), compiled$failure), log,
-      file = filename, line = as.double(match_groups(log, "\\(([0-9]+)\\): (?:catastrophic )?error")[1]), log = log
+      "parse",
+      sprintf("Cannot compile %s (%s):", quoted(filename), compiled$failure),
+      log,
+      file = filename,
+      line = as.double(match_groups(log, "\\(([0-9]+)\\): (?:catastrophic )?error")[1]),
+      log = log
     )
   }
-  list(image = if (length(compiled$cubin) > 0) compiled$cubin else compiled$ptx, ptx = as_text(compiled$ptx), source = source)
+  list(
+    image = if (length(compiled$cubin) > 0) compiled$cubin else compiled$ptx,
+    ptx = as_text(compiled$ptx),
+    source = source
+  )
 }
 
 # The headers that came with this NVRTC, for cuda_fp16.h and the like.

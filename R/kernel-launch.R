@@ -39,11 +39,28 @@
 #'   x <- c(-1, 0, 1)
 #'   .cuda(m$dnorm_kernel, x, 3L, 0, 1, numeric(3), gridDim = 1, blockDim = 32, outputs = "out")
 #' }
-.cuda <- function(fun, ..., .args = list(...), gridDim, blockDim, sharedMemBytes = 0L, stream = NULL, outputs,
-                  gridBy, .async = FALSE, .numericAsDouble = getOption("CUDA.useDouble", FALSE)) {
-  if (!inherits(fun, "CUDAKernel")) stop_argument("fun", "a kernel, such as loadModule(file)$name", fun)
-  if (!is.list(.args)) stop_argument(".args", "a list", .args)
-  if (!missing(.args) && ...length() > 0) stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
+.cuda <- function(
+  fun,
+  ...,
+  .args = list(...),
+  gridDim,
+  blockDim,
+  sharedMemBytes = 0L,
+  stream = NULL,
+  outputs,
+  gridBy,
+  .async = FALSE,
+  .numericAsDouble = getOption("CUDA.useDouble", FALSE)
+) {
+  if (!inherits(fun, "CUDAKernel")) {
+    stop_argument("fun", "a kernel, such as loadModule(file)$name", fun)
+  }
+  if (!is.list(.args)) {
+    stop_argument(".args", "a list", .args)
+  }
+  if (!missing(.args) && ...length() > 0) {
+    stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
+  }
   check_number(sharedMemBytes, "a whole number of bytes", is_whole)
   check_flag(.async)
   context <- context_of(fun$module, "The kernel")
@@ -57,7 +74,13 @@
   values <- plan$values
   uploaded <- integer()
   # A running kernel still needs its arrays, so after an asynchronous launch the collector frees them.
-  if (!.async) on.exit(for (i in uploaded) .Call(rcuda_c_handle_release, values[[i]]))
+  if (!.async) {
+    on.exit(
+      for (i in uploaded) {
+        .Call(rcuda_c_handle_release, values[[i]])
+      }
+    )
+  }
   for (i in which(vapply(values, is.list, NA))) {
     values[[i]] <- upload(values[[i]]$bytes, values[[i]]$layout, beside = fun$module)
     uploaded <- c(uploaded, i)
@@ -73,12 +96,20 @@
 .gpu <- .cuda
 
 as_result <- function(results) {
-  if (length(results) == 0) invisible() else if (length(results) == 1) results[[1]] else results
+  if (length(results) == 0) {
+    invisible()
+  } else if (length(results) == 1) {
+    results[[1]]
+  } else {
+    results
+  }
 }
 
 check_stream <- function(stream, context) {
   if (!is.null(stream)) {
-    if (!inherits(stream, "CUDAStream")) stop_argument("stream", "NULL or a stream from cudaStreamCreate()", stream)
+    if (!inherits(stream, "CUDAStream")) {
+      stop_argument("stream", "NULL or a stream from cudaStreamCreate()", stream)
+    }
     check_same_context(stream, context, "The stream")
   }
 }
@@ -103,14 +134,23 @@ plan_arguments <- function(arguments, kernel, outputs, as_double, context) {
     if (goes_as_pointer(arguments[[i]], parameters[[i]], i %in% wanted)) {
       return(as_pointee(arguments[[i]], parameters[[i]], as_double[i], context, what))
     }
-    if (i %in% wanted) stop_rcuda("argument", sprintf("%s is passed by value.", what), "Take it out of `outputs`.")
+    if (i %in% wanted) {
+      stop_rcuda("argument", sprintf("%s is passed by value.", what), "Take it out of `outputs`.")
+    }
     as_value_bytes(arguments[[i]], parameters[[i]], what)
   })
-  if (isTRUE(outputs)) wanted <- which(vapply(values, is.list, NA) & !as.logical(field(parameters, "is_const")))
+  if (isTRUE(outputs)) {
+    wanted <- which(vapply(values, is.list, NA) & !as.logical(field(parameters, "is_const")))
+  }
 
   labels <- names(arguments) %||% character(length(arguments))
   labels <- ifelse(nzchar(labels) | is.na(parameter_names), labels, parameter_names)[wanted]
-  list(values = values, order = match(seq_along(slots), slots), outputs = wanted, output_names = if (any(nzchar(labels))) labels)
+  list(
+    values = values,
+    order = match(seq_along(slots), slots),
+    outputs = wanted,
+    output_names = if (any(nzchar(labels))) labels
+  )
 }
 
 # The grid's three sizes and then the block's.
@@ -118,19 +158,27 @@ launch_shape <- function(gridDim, blockDim, gridBy) {
   if (missing(gridDim) == missing(gridBy)) {
     stop_rcuda("argument", "Exactly one of `gridDim` and `gridBy` is needed.")
   }
-  if (missing(blockDim) && missing(gridBy)) stop_rcuda("argument", "`blockDim` is needed with `gridDim`.")
+  if (missing(blockDim) && missing(gridBy)) {
+    stop_rcuda("argument", "`blockDim` is needed with `gridDim`.")
+  }
   block <- as_dimensions(if (missing(blockDim)) 256L else blockDim, "blockDim")
   if (missing(gridBy)) {
     return(c(as_dimensions(gridDim, "gridDim"), block))
   }
   threads <- if (is.numeric(gridBy) && length(gridBy) == 1) gridBy else length(gridBy)
   if (!is_whole(threads, 1, .Machine$integer.max * prod(block))) {
-    stop_argument("gridBy", "a whole number of threads from 1, or a vector that is not empty", gridBy)
+    stop_argument(
+      "gridBy",
+      "a whole number of threads from 1, or a vector that is not empty",
+      gridBy
+    )
   }
   c(as.integer(ceiling(threads / prod(block))), 1L, 1L, block)
 }
 
 as_dimensions <- function(sizes, name) {
-  if (!is_whole(sizes, 1) || !length(sizes) %in% 1:3) stop_argument(name, "one to three whole numbers from 1", sizes)
+  if (!is_whole(sizes, 1) || !length(sizes) %in% 1:3) {
+    stop_argument(name, "one to three whole numbers from 1", sizes)
+  }
   c(as.integer(sizes), 1L, 1L)[1:3]
 }

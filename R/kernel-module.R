@@ -31,7 +31,8 @@
 loadModule <- function(filename, code = NULL, ...) {
   if (missing(filename) == is.null(code)) {
     stop_rcuda(
-      "argument", "Exactly one of `filename` and `code` is needed.",
+      "argument",
+      "Exactly one of `filename` and `code` is needed.",
       "Give compiler options by a name, as in loadModule(file, options = \"-DTILE=16\")."
     )
   }
@@ -40,7 +41,9 @@ loadModule <- function(filename, code = NULL, ...) {
     check_readable(filename)
     filename <- path.expand(filename)
   } else {
-    if (!is.character(code) || anyNA(code)) stop_argument("code", "lines of text", code)
+    if (!is.character(code) || anyNA(code)) {
+      stop_argument("code", "lines of text", code)
+    }
     filename <- "code"
   }
   options <- unname(c(character(), ...))
@@ -61,20 +64,25 @@ kernel_layouts <- function(handle, ptx, declarations, filename) {
   if (!is.null(ptx)) {
     return(.Call(rcuda_c_ptx_signatures, ptx))
   }
-  sizes <- .Call(rcuda_c_module_parameter_sizes, handle) %||% declared_layouts(handle, declarations, filename)
+  sizes <- .Call(rcuda_c_module_parameter_sizes, handle) %||%
+    declared_layouts(handle, declarations, filename)
   lapply(sizes, function(size) list(size = size))
 }
 
 declared_layouts <- function(handle, declarations, filename) {
   sizes <- lapply(declarations[!duplicated(names(declarations))], vapply, declared_size, 1)
   is_usable <- function(symbol) {
-    found <- tryCatch(.Call(rcuda_c_module_function, handle, symbol), rcuda_driver = function(error) NULL)
+    found <- tryCatch(
+      .Call(rcuda_c_module_function, handle, symbol),
+      rcuda_driver = function(error) NULL
+    )
     !is.null(found) && !anyNA(sizes[[symbol]])
   }
   sizes <- sizes[Filter(is_usable, names(sizes))]
   if (length(sizes) == 0) {
     stop_rcuda(
-      "unsupported", sprintf("A driver older than CUDA 12.4 cannot list the kernels of %s.", quoted(filename)),
+      "unsupported",
+      sprintf("A driver older than CUDA 12.4 cannot list the kernels of %s.", quoted(filename)),
       "Load its PTX or source, put its .cu file beside it, or update the driver."
     )
   }
@@ -86,12 +94,23 @@ new_kernels <- function(handle, layouts, declarations) {
   names <- readable_names(symbols)
   is_overloaded <- names %in% names[duplicated(names)]
   names[is_overloaded] <- symbols[is_overloaded]
-  Map(function(name, symbol, layout) {
-    structure(class = "CUDAKernel", list(
-      name = name, symbol = symbol, module = handle, handle = .Call(rcuda_c_module_function, handle, symbol),
-      parameters = kernel_signature(symbol, layout, declarations)
-    ))
-  }, names, symbols, layouts)
+  Map(
+    function(name, symbol, layout) {
+      structure(
+        class = "CUDAKernel",
+        list(
+          name = name,
+          symbol = symbol,
+          module = handle,
+          handle = .Call(rcuda_c_module_function, handle, symbol),
+          parameters = kernel_signature(symbol, layout, declarations)
+        )
+      )
+    },
+    names,
+    symbols,
+    layouts
+  )
 }
 
 #' @export
@@ -100,9 +119,12 @@ new_kernels <- function(handle, layouts, declarations) {
     return(.subset2(x, i))
   }
   kernel <- .subset2(x, i) %||% Find(function(kernel) kernel$symbol == i, unclass(x))
-  kernel %||% stop_rcuda(
-    "argument", sprintf("The module has no kernel %s.", quoted(i)), sprintf("Its kernels are: %s.", quoted_list(names(x)))
-  )
+  kernel %||%
+    stop_rcuda(
+      "argument",
+      sprintf("The module has no kernel %s.", quoted(i)),
+      sprintf("Its kernels are: %s.", quoted_list(names(x)))
+    )
 }
 
 #' @export
@@ -112,7 +134,10 @@ new_kernels <- function(handle, layouts, declarations) {
 
 #' @export
 print.CUDAModule <- function(x, ...) {
-  writeLines(c(sprintf("<CUDA module with %s>", count_of(length(x), "kernel")), vapply(x, format_signature, "")))
+  writeLines(c(
+    sprintf("<CUDA module with %s>", count_of(length(x), "kernel")),
+    vapply(x, format_signature, "")
+  ))
   invisible(x)
 }
 

@@ -7,8 +7,15 @@
 kernel_signature <- function(symbol, layout, declarations) {
   machine <- lapply(seq_along(layout$size), machine_parameter, layout)
   demangled <- demangle(symbol)
-  bare_name <- if (is.na(demangled$name)) symbol else sub("^.*::", "", sub("<.*", "", demangled$name))
-  candidates <- Filter(function(declared) agrees(declared, machine), declarations[names(declarations) == bare_name])
+  bare_name <- if (is.na(demangled$name)) {
+    symbol
+  } else {
+    sub("^.*::", "", sub("<.*", "", demangled$name))
+  }
+  candidates <- Filter(
+    function(declared) agrees(declared, machine),
+    declarations[names(declarations) == bare_name]
+  )
   from_source <- only_declaration(candidates)
 
   from_symbol <- if (!is.na(demangled$parameters)) parse_parameters(demangled$parameters)
@@ -16,9 +23,13 @@ kernel_signature <- function(symbol, layout, declarations) {
     return(if (is.null(from_source)) machine else Map(declare_parameter, machine, from_source))
   }
   # The mangled name has the true types, after macros and templates; the source has the names.
-  same_types <- function(declared) all(field(declared, "type") == field(from_symbol, "type"), na.rm = TRUE)
+  same_types <- function(declared) {
+    all(field(declared, "type") == field(from_symbol, "type"), na.rm = TRUE)
+  }
   named <- only_declaration(Filter(same_types, candidates))
-  for (i in seq_along(named)) from_symbol[[i]]$name <- named[[i]]$name
+  for (i in seq_along(named)) {
+    from_symbol[[i]]$name <- named[[i]]$name
+  }
   Map(declare_parameter, machine, from_symbol)
 }
 
@@ -39,9 +50,21 @@ machine_parameter <- function(i, layout) {
   type <- unname(c(f32 = "float", f64 = "double")[ptx_type])
   may_be_pointer <- size %in% 8 && is.na(type) && !is_structure
   list(
-    name = NA_character_, declared = NA_character_, type = type, lanes = 1L,
-    is_pointer = if (isTRUE(layout$is_pointer[i])) TRUE else if (may_be_pointer) NA else FALSE,
-    is_void = FALSE, is_const = FALSE, size = size, is_structure = is_structure,
+    name = NA_character_,
+    declared = NA_character_,
+    type = type,
+    lanes = 1L,
+    is_pointer = if (isTRUE(layout$is_pointer[i])) {
+      TRUE
+    } else if (may_be_pointer) {
+      NA
+    } else {
+      FALSE
+    },
+    is_void = FALSE,
+    is_const = FALSE,
+    size = size,
+    is_structure = is_structure,
     is_whole = grepl("^[us]", ptx_type)
   )
 }
@@ -58,7 +81,9 @@ agrees <- function(declared, machine) {
     }
     is_float <- !declared$is_pointer && declared$type %in% c("float", "double")
     kind_differs <- if (is_float) machine$is_whole else !is.na(machine$type)
-    declared_size(declared) == machine$size && !kind_differs && !(isTRUE(machine$is_pointer) && is_float)
+    declared_size(declared) == machine$size &&
+      !kind_differs &&
+      !(isTRUE(machine$is_pointer) && is_float)
   }
   length(declared) == length(machine) && all(unlist(Map(fits, declared, machine)))
 }
@@ -68,13 +93,16 @@ declare_parameter <- function(machine, declared) {
   is_opaque_value <- !declared$is_pointer && is.na(declared$type)
   taken <- if (is_opaque_value) c("name", "declared") else names(declared)
   machine[taken] <- declared[taken]
-  if (!is_opaque_value) machine$is_structure <- FALSE
+  if (!is_opaque_value) {
+    machine$is_structure <- FALSE
+  }
   machine
 }
 
 format_parameter <- function(parameter) {
   if (!is.na(parameter$declared)) {
-    is_shown <- is.na(parameter$name) || grepl(sprintf("\\b%s\\b", parameter$name), parameter$declared)
+    is_shown <- is.na(parameter$name) ||
+      grepl(sprintf("\\b%s\\b", parameter$name), parameter$declared)
     return(if (is_shown) parameter$declared else paste(parameter$declared, parameter$name))
   }
   if (isTRUE(parameter$is_pointer)) {

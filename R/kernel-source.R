@@ -5,7 +5,12 @@
 source_declarations <- function(source, options = character()) {
   code <- gsub('(?s)/\\*.*?\\*/|//[^\n]*|"(?:[^"\\\\\n]|\\\\.)*"', " ", source, perl = TRUE)
   brackets <- "(\\((?:[^()]++|(?-1))*\\))"
-  code <- gsub(paste0("\\b__(?:launch_bounds|cluster_dims|maxnreg|attribute)__\\s*", brackets), " ", code, perl = TRUE)
+  code <- gsub(
+    paste0("\\b__(?:launch_bounds|cluster_dims|maxnreg|attribute)__\\s*", brackets),
+    " ",
+    code,
+    perl = TRUE
+  )
   found <- match_groups(code, paste0("\\b__global__\\b[^(){};]*?(\\w+)\\s*", brackets))
   aliases <- type_aliases(code, options)
   lists <- substr(found[, 2], 2, nchar(found[, 2]) - 1)
@@ -22,7 +27,10 @@ match_groups <- function(text, pattern) {
 
 # The types that typedef, using, #define and -D give to names, where each has just one meaning.
 type_aliases <- function(code, options) {
-  definitions <- match_groups(paste(options, collapse = "\n"), "(?m)^(?:-D|--define-macro=)(\\w+)=(.*)$")
+  definitions <- match_groups(
+    paste(options, collapse = "\n"),
+    "(?m)^(?:-D|--define-macro=)(\\w+)=(.*)$"
+  )
   if (!grepl("(?m)^\\s*#\\s*if", code, perl = TRUE)) {
     definitions <- rbind(
       definitions,
@@ -44,7 +52,16 @@ parse_parameters <- function(text, aliases = character()) {
 
 # `type` is NA for a type that R cannot make, such as a structure. `lanes` is 2 for float2.
 parse_parameter <- function(text, aliases) {
-  qualifiers <- c("const", "volatile", "restrict", "__restrict", "__restrict__", "__grid_constant__", "struct", "enum")
+  qualifiers <- c(
+    "const",
+    "volatile",
+    "restrict",
+    "__restrict",
+    "__restrict__",
+    "__grid_constant__",
+    "struct",
+    "enum"
+  )
   keywords <- c("int", "long", "short", "char", "signed", "unsigned", "float", "double", "bool")
   text <- gsub("\\s+", " ", sub("\\s*=.*", "", text))
   bare <- gsub("\\[[^]]*\\]", "*", text)
@@ -55,7 +72,9 @@ parse_parameter <- function(text, aliases) {
   is_named <- length(words) > 1 && !last %in% keywords
 
   spelling <- paste(if (is_named) words[-length(words)] else words, collapse = " ")
-  if (spelling %in% names(aliases)) spelling <- aliases[[spelling]]
+  if (spelling %in% names(aliases)) {
+    spelling <- aliases[[spelling]]
+  }
   spelling <- sub("^cu(Float)?Complex$", "float2", sub("^cuDoubleComplex$", "double2", spelling))
   lanes <- sub("^(float|double|int)([234])$|^.*$", "\\2", spelling)
   type <- element_type_of(if (nzchar(lanes)) sub("[234]$", "", spelling) else spelling)

@@ -10,8 +10,16 @@ element_types <- list(
   uint16 = list(size = 2, mode = "integer", spellings = c("unsigned short", "uint16_t")),
   int32 = list(size = 4, mode = "integer", spellings = c("int", "int32_t")),
   uint32 = list(size = 4, mode = "double", spellings = c("unsigned int", "unsigned", "uint32_t")),
-  int64 = list(size = 8, mode = "double", spellings = c("long long", "long", "int64_t", "ptrdiff_t")),
-  uint64 = list(size = 8, mode = "double", spellings = c("unsigned long long", "unsigned long", "uint64_t", "size_t"))
+  int64 = list(
+    size = 8,
+    mode = "double",
+    spellings = c("long long", "long", "int64_t", "ptrdiff_t")
+  ),
+  uint64 = list(
+    size = 8,
+    mode = "double",
+    spellings = c("unsigned long long", "unsigned long", "uint64_t", "size_t")
+  )
 )
 
 # The element type that C spells so, or NA.
@@ -57,7 +65,14 @@ as_bytes <- function(x, type, what) {
   if (!is.raw(bytes)) {
     where <- if (length(x) > 1) sprintf(" at position %s", format_count(bytes)) else ""
     stop_rcuda(
-      "argument", sprintf("%s holds %s%s, which a C %s cannot.", what, format(x[[bytes]]), where, c_spelling(type)),
+      "argument",
+      sprintf(
+        "%s holds %s%s, which a C %s cannot.",
+        what,
+        format(x[[bytes]]),
+        where,
+        c_spelling(type)
+      ),
       "Give whole numbers within the type's range, with no NA."
     )
   }

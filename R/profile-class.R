@@ -41,9 +41,17 @@ operation_kinds <- c("kernel", "memcpy", "memset")
 
 # The columns that every profile has, each as it is when nothing is known.
 required_columns <- list(
-  method = NA_character_, gputime = NA_real_, cputime = NA_real_, occupancy = NA_real_,
-  name = NA_character_, kind = NA_character_, start = NA_real_, device = NA_integer_,
-  context = NA_integer_, run = NA_character_, id = NA_integer_
+  method = NA_character_,
+  gputime = NA_real_,
+  cputime = NA_real_,
+  occupancy = NA_real_,
+  name = NA_character_,
+  kind = NA_character_,
+  start = NA_real_,
+  device = NA_integer_,
+  context = NA_integer_,
+  run = NA_character_,
+  id = NA_integer_
 )
 
 # The log types of the columns that the config can choose, in a log's order.
@@ -96,7 +104,9 @@ merge_parts <- function(parts) {
   for (i in seq_along(parts)) {
     runs <- as.character(parts[[i]]$tables$runs$run)
     if (any(runs %in% seen)) {
-      parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) take_rows(table, !table$run %in% seen))
+      parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) {
+        take_rows(table, !table$run %in% seen)
+      })
     }
     seen <- c(seen, runs)
   }
@@ -118,7 +128,9 @@ rbind.CUDAProfileInfo <- function(..., deparse.level = 1) {
     pieces[is_profile] <- lapply(pieces[is_profile], as.data.frame)
     return(restore_profile(do.call(rbind, pieces), tables))
   }
-  merge_parts(lapply(pieces, function(x) list(operations = as.data.frame(x), tables = side_tables(x))))
+  merge_parts(lapply(pieces, function(x) {
+    list(operations = as.data.frame(x), tables = side_tables(x))
+  }))
 }
 
 #' @export

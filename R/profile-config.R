@@ -9,14 +9,22 @@ cudaCSV <- 1L
 cudaKeyValuePair <- 0L
 
 as_log_format <- function(format) {
-  formats <- c(csv = cudaCSV, cudacsv = cudaCSV, keyvaluepair = cudaKeyValuePair, cudakeyvaluepair = cudaKeyValuePair)
+  formats <- c(
+    csv = cudaCSV,
+    cudacsv = cudaCSV,
+    keyvaluepair = cudaKeyValuePair,
+    cudakeyvaluepair = cudaKeyValuePair
+  )
   matches <- if (is_string(format)) {
     unique(formats[startsWith(names(formats), tolower(format))])
   } else if (is.numeric(format) && length(format) == 1) {
     intersect(formats, format)
   }
   if (length(matches) != 1) {
-    choices <- sprintf("cudaCSV, cudaKeyValuePair, or the start of just one of %s", quoted_list(names(formats)))
+    choices <- sprintf(
+      "cudaCSV, cudaKeyValuePair, or the start of just one of %s",
+      quoted_list(names(formats))
+    )
     stop_argument("format", choices, format)
   }
   as.integer(matches)
@@ -33,7 +41,10 @@ read_config <- function(path) {
   if (length(config$counters) > 0) {
     warn_rcuda(
       "unsupported",
-      sprintf("RCUDA does not collect hardware counters, so these columns will be NA: %s.", quoted_list(config$counters)),
+      sprintf(
+        "RCUDA does not collect hardware counters, so these columns will be NA: %s.",
+        quoted_list(config$counters)
+      ),
       sprintf("Take them out of %s, or measure them with Nsight Compute.", quoted(path))
     )
   }

@@ -61,9 +61,15 @@
 #'   cudaStopProfiler(finish = TRUE)
 #'   readCUDAProfile(log)
 #' }
-cudaProfiler <- function(file = tempfile(),
-                         config = getOption("CUDAProfilerConfig", system.file("prof.config", package = "RCUDA")),
-                         format = "csv", start = TRUE, delay = 0, duration = Inf, maxOperations = 5e6) {
+cudaProfiler <- function(
+  file = tempfile(),
+  config = getOption("CUDAProfilerConfig", system.file("prof.config", package = "RCUDA")),
+  format = "csv",
+  start = TRUE,
+  delay = 0,
+  duration = Inf,
+  maxOperations = 5e6
+) {
   check_path(file)
   check_flag(start)
   check_number(delay, "a number of seconds, 0 or more", function(x) x >= 0 && is.finite(x))
@@ -71,17 +77,31 @@ cudaProfiler <- function(file = tempfile(),
   check_number(maxOperations, "a whole number from 1, or Inf", function(x) is_whole(x, 1, Inf))
   log_format <- as_log_format(format)
   settings <- read_config(config)
-  if (missing(format)) log_format <- settings$format %||% log_format
-  if (missing(start)) start <- as.logical(settings$start %||% start)
+  if (missing(format)) {
+    log_format <- settings$format %||% log_format
+  }
+  if (missing(start)) {
+    start <- as.logical(settings$start %||% start)
+  }
   path <- as_writable_path(file)
 
   .Call(rcuda_c_driver_version) # with no driver, that is the error to give
   load_library("cupti")
   finish_open_profiler()
   limits <- as.double(c(delay, duration, maxOperations))
-  .Call(rcuda_c_profiler_open, path, log_format, normalizePath(config), settings$core, start, limits)
+  .Call(
+    rcuda_c_profiler_open,
+    path,
+    log_format,
+    normalizePath(config),
+    settings$core,
+    start,
+    limits
+  )
   the$profiler <- list2env(list(path = path, max_operations = maxOperations, warned = character()))
-  if (start) cudaStartProfiler()
+  if (start) {
+    cudaStartProfiler()
+  }
   file
 }
 
@@ -106,9 +126,17 @@ cudaStartProfiler <- function() {
 #' @export
 cudaStopProfiler <- function(finish = FALSE) {
   check_flag(finish)
-  report <- if (profiler_is_open()) switch_profiler(if (finish) "finished" else "paused")
+  is_open <- profiler_is_open()
+  if (is_open) {
+    switch_profiler("paused")
+  }
   .Call(rcuda_c_profiler_mark, FALSE)
-  if (!is.null(report)) warn_of_report(report, the$profiler)
+  if (is_open && finish) {
+    switch_profiler("finished")
+  }
+  if (is_open) {
+    warn_of_report(the$profiler)
+  }
   invisible()
 }
 
@@ -122,11 +150,15 @@ finish_open_profiler <- function() {
 
 # Waits until the capture thread has made the switch, and returns its report.
 switch_profiler <- function(mode) {
-  the$profiler$report <- .Call(rcuda_c_profiler_switch, match(mode, c("paused", "running", "finished")) - 1L)
+  the$profiler$report <- .Call(
+    rcuda_c_profiler_switch,
+    match(mode, c("paused", "running", "finished")) - 1L
+  )
 }
 
 # A report repeats at every stop, but each of its warnings is given once.
-warn_of_report <- function(report, profiler) {
+warn_of_report <- function(profiler) {
+  report <- profiler$report
   warn_once <- function(kind, ...) {
     if (!kind %in% profiler$warned) {
       profiler$warned <- c(profiler$warned, kind)
@@ -135,7 +167,11 @@ warn_of_report <- function(report, profiler) {
   }
   if (report$hit_limit) {
     warn_once(
-      "limit", sprintf("Capture ended at `maxOperations`, after %s.", count_of(profiler$max_operations, "operation")),
+      "limit",
+      sprintf(
+        "Capture ended at `maxOperations`, after %s.",
+        count_of(profiler$max_operations, "operation")
+      ),
       "Raise it, or take a window out of the run with `delay` and `duration`."
     )
   }

@@ -27,9 +27,15 @@
 #'   identical(info, lastCUDAProfile())
 #' }
 profileCUDA <- function(expr, file = tempfile(), ...) {
-  if (missing(expr)) stop_rcuda("argument", "`expr` is missing.", "Give the code to profile.")
+  if (missing(expr)) {
+    stop_rcuda("argument", "`expr` is missing.", "Give the code to profile.")
+  }
   if (isTRUE(the$in_expression)) {
-    stop_rcuda("busy", "profileCUDA() is already running.", "Remove the inner call: the outer one captures its work.")
+    stop_rcuda(
+      "busy",
+      "profileCUDA() is already running.",
+      "Remove the inner call: the outer one captures its work."
+    )
   }
   cudaProfiler(file, ...)
   profiler <- the$profiler
@@ -52,7 +58,11 @@ lastCUDAProfile <- function() {
     return(NULL)
   }
   # The wait for the GPU at the end of profileCUDA() may have been interrupted.
-  if (isTRUE(profiler$is_over)) profiler$profile %||% finish_profile(profiler) else readCUDAProfile(profiler$path)
+  if (isTRUE(profiler$is_over)) {
+    profiler$profile %||% finish_profile(profiler)
+  } else {
+    readCUDAProfile(profiler$path)
+  }
 }
 
 leave_expression <- function(profiler) {
@@ -62,7 +72,9 @@ leave_expression <- function(profiler) {
 
 finish_profile <- function(profiler) {
   # A cudaProfiler() call inside the expression has finished this one, and is left running.
-  if (identical(profiler, the$profiler)) finish_open_profiler()
+  if (identical(profiler, the$profiler)) {
+    finish_open_profiler()
+  }
   profiler$profile <- readCUDAProfile(profiler$path)
   profiler$profile
 }

@@ -2,7 +2,11 @@
 
 kernels_went_unrecorded <- function(tables) {
   launches <- count_events(tables$events, "launches")
-  if (launches == 0) launches <- sum(grepl("^cu(da)?Launch(Cooperative)?Kernel", tables$api$name) & tables$api$result == 0)
+  if (launches == 0) {
+    launches <- sum(
+      grepl("^cu(da)?Launch(Cooperative)?Kernel", tables$api$name) & tables$api$result == 0
+    )
+  }
   if (launches > 0) {
     sprintf(
       "RCUDA saw %s, but CUPTI gave no record of any. It may be older than the GPU: see cudaDoctor().",
@@ -11,17 +15,19 @@ kernels_went_unrecorded <- function(tables) {
   }
 }
 
-# Each loss is a sentence with its cure.
 lost_records <- function(events) {
   dropped <- count_events(events, "dropped")
   unfinished <- count_events(events, "unfinished")
   c(
     if (dropped > 0) {
-      sprintf("CUPTI dropped %s. Log to a faster disk, or profile a shorter stretch.", count_of(dropped, "record"))
+      sprintf(
+        "CUPTI dropped %s. Log to a faster disk, or profile a shorter stretch.",
+        count_of(dropped, "record")
+      )
     },
     if (unfinished > 0) {
       sprintf(
-        "CUPTI gave no times for %s, as happens after a kernel's fault. The first with an NA gputime is the suspect.",
+        "CUPTI gave no times for %s. It loses those of the last moments when a kernel faults.",
         count_of(unfinished, "operation")
       )
     },
@@ -37,7 +43,9 @@ loss_notes <- function(x, is_whole) {
     if (count_events(tables$events, "limit") > 0) "Capture ended early, at maxOperations.",
     if (!all(tables$runs$complete)) "The log was cut short, so its end is missing.",
     lost_records(tables$events),
-    if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) kernels_went_unrecorded(tables)
+    if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
+      kernels_went_unrecorded(tables)
+    }
   )
 }
 
@@ -54,12 +62,19 @@ why_empty <- function(tables) {
   }
   calls <- count_events(events, "calls")
   c(
-    c(kernels_went_unrecorded(tables), lost_records(events)) %||% if (calls == 0) {
-      "CUDA was never used while the profiler ran."
-    } else {
-      sprintf("There %s %s, but no kernel, copy or memset.", if (calls == 1) "was" else "were", count_of(calls, "CUDA call"))
+    c(kernels_went_unrecorded(tables), lost_records(events)) %||%
+      if (calls == 0) {
+        "CUDA was never used while the profiler ran."
+      } else {
+        sprintf(
+          "There %s %s, but no kernel, copy or memset.",
+          if (calls == 1) "was" else "were",
+          count_of(calls, "CUDA call")
+        )
+      },
+    if (count_events(events, "opencl") > 0) {
+      "OpenCL is loaded, and RCUDA cannot see GPU work done through it."
     },
-    if (count_events(events, "opencl") > 0) "OpenCL is loaded, and RCUDA cannot see GPU work done through it.",
     if (count_events(events, "children") > 0) {
       "Child processes were running. RCUDA sees only its own process: call profileCUDA() in the children."
     }

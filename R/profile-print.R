@@ -25,15 +25,27 @@ format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...)
 headline <- function(x, is_whole) {
   runs <- side_tables(x)$runs
   operations <- if (nrow(x) == 0) "no operations" else count_of(nrow(x), "operation")
-  gputime <- if (!all(is.na(x$gputime))) sprintf(", %s on the GPU", format_time(sum(x$gputime, na.rm = TRUE)))
+  gputime <- if (!all(is.na(x$gputime))) {
+    sprintf(", %s on the GPU", format_time(sum(x$gputime, na.rm = TRUE)))
+  }
   if (!is_whole) {
-    return(paste0("Part of a GPU profile: ", operations, " (of ", format_count(sum(runs$operations)), ")", gputime, "."))
+    return(paste0(
+      "Part of a GPU profile: ",
+      operations,
+      " (of ",
+      format_count(sum(runs$operations)),
+      ")",
+      gputime,
+      "."
+    ))
   }
   walltime <- sum(runs$walltime)
   paste0(
-    "GPU profile: ", operations,
+    "GPU profile: ",
+    operations,
     if (nrow(runs) > 1) sprintf(" from %d runs", nrow(runs)),
-    if (is.na(walltime)) gputime else sprintf(" in %s of wall time", format_time(walltime)), "."
+    if (is.na(walltime)) gputime else sprintf(" in %s of wall time", format_time(walltime)),
+    "."
   )
 }
 
@@ -41,25 +53,34 @@ device_lines <- function(x) {
   most_lines <- 8L
   tables <- side_tables(x)
   groups <- split(seq_len(nrow(x)), group_numbers(list(x$run, x$device)))
-  lines <- vapply(utils::head(groups, most_lines), function(rows) {
-    run <- match(x$run[rows[1]], tables$runs$run)
-    device <- x$device[rows[1]]
-    name <- tables$devices$name[tables$devices$run == tables$runs$run[run] & tables$devices$device %in% device]
-    rows <- rows[!is.na(x$start[rows] + x$gputime[rows])]
-    busy <- union_length(x$start[rows], x$start[rows] + x$gputime[rows])
-    share <- busy / tables$runs$walltime[run]
-    paste0(
-      if (nrow(tables$runs) > 1) sprintf("Run %d, device", run) else "Device",
-      if (!is.na(device)) paste0(" ", device),
-      if (length(name) > 0) sprintf(" (%s)", encodeString(name[1])),
-      if (is.na(share)) {
-        ": the log has no start times."
-      } else {
-        sprintf(" was busy for %s, %s of it.", format_time(busy), format_share(share))
-      }
-    )
-  }, "")
-  c(unname(lines), if (length(groups) > most_lines) "For the rest, see summary(x, by = \"device\").")
+  lines <- vapply(
+    utils::head(groups, most_lines),
+    function(rows) {
+      run <- match(x$run[rows[1]], tables$runs$run)
+      device <- x$device[rows[1]]
+      name <- tables$devices$name[
+        tables$devices$run == tables$runs$run[run] & tables$devices$device %in% device
+      ]
+      rows <- rows[!is.na(x$start[rows] + x$gputime[rows])]
+      busy <- union_length(x$start[rows], x$start[rows] + x$gputime[rows])
+      share <- busy / tables$runs$walltime[run]
+      paste0(
+        if (nrow(tables$runs) > 1) sprintf("Run %d, device", run) else "Device",
+        if (!is.na(device)) paste0(" ", device),
+        if (length(name) > 0) sprintf(" (%s)", encodeString(name[1])),
+        if (is.na(share)) {
+          ": the log has no start times."
+        } else {
+          sprintf(" was busy for %s, %s of it.", format_time(busy), format_share(share))
+        }
+      )
+    },
+    ""
+  )
+  c(
+    unname(lines),
+    if (length(groups) > most_lines) "For the rest, see summary(x, by = \"device\")."
+  )
 }
 
 operation_cells <- function(rows) {

@@ -23,14 +23,18 @@
 #' summary(info, by = "device")
 summary.CUDAProfileInfo <- function(object, by = "method", ...) {
   check_choice(by, names(summary_keys))
-  if (by == "stream" && !"streamid" %in% names(object)) stop_lacking("column 'streamid'", "streamid")
+  if (by == "stream" && !"streamid" %in% names(object)) {
+    stop_lacking("column 'streamid'", "streamid")
+  }
   operations <- as.data.frame(object)
   keys <- summary_keys[[by]]
   group <- group_numbers(operations[keys])
   first <- !duplicated(group)
 
   result <- c(take_rows(operations[keys], first), summarise_times(operations, group))
-  if (by == "method") result <- c(result, take_rows(operations[c("name", "kind")], first))
+  if (by == "method") {
+    result <- c(result, take_rows(operations[c("name", "kind")], first))
+  }
   result <- take_rows(new_frame(result), order(-result$gputime))
   class(result) <- c("CUDAProfileSummaryInfo", "data.frame")
   result
@@ -38,7 +42,10 @@ summary.CUDAProfileInfo <- function(object, by = "method", ...) {
 
 # CUDA numbers streams and devices within a process.
 summary_keys <- list(
-  method = "method", stream = c("run", "device", "streamid"), device = c("run", "device"), run = "run"
+  method = "method",
+  stream = c("run", "device", "streamid"),
+  device = c("run", "device"),
+  run = "run"
 )
 
 summarise_times <- function(operations, group) {
@@ -64,7 +71,11 @@ summarise_times <- function(operations, group) {
 #' @rdname summary.CUDAProfileInfo
 #' @export
 print.CUDAProfileSummaryInfo <- function(x, ...) {
-  if (is_intact_summary(x)) writeLines(format(x, ...)) else print(as.data.frame(x), ...)
+  if (is_intact_summary(x)) {
+    writeLines(format(x, ...))
+  } else {
+    print(as.data.frame(x), ...)
+  }
   invisible(x)
 }
 
@@ -78,11 +89,18 @@ format.CUDAProfileSummaryInfo <- function(x, n = 20, width = cli::console_width(
     return("No GPU operations to summarise.")
   }
   rows <- first_rows(x, n)
-  cells <- c(group_cells(rows), list(
-    calls = format_count(rows$numCalls), gputime = format_time(rows$gputime), share = format_share(rows$share),
-    mean = format_time(rows$mean), min = format_time(rows$min), max = format_time(rows$max),
-    throughput = format_throughput(rows$throughput)
-  ))
+  cells <- c(
+    group_cells(rows),
+    list(
+      calls = format_count(rows$numCalls),
+      gputime = format_time(rows$gputime),
+      share = format_share(rows$share),
+      mean = format_time(rows$mean),
+      min = format_time(rows$min),
+      max = format_time(rows$max),
+      throughput = format_throughput(rows$throughput)
+    )
+  )
   c(format_table(cells, names(cells)[1], width), format_hidden_rows(nrow(x), nrow(rows)))
 }
 
@@ -98,6 +116,8 @@ group_cells <- function(rows) {
     return(list(name = as.character(rows$name)))
   }
   keys <- rows[intersect(c("run", "device", "streamid"), names(rows))]
-  if (ncol(keys) > 1 && nlevels(keys$run) == 1) keys$run <- NULL
+  if (ncol(keys) > 1 && nlevels(keys$run) == 1) {
+    keys$run <- NULL
+  }
   lapply(keys, function(key) ifelse(is.na(key), "NA", as.character(key)))
 }

@@ -29,7 +29,9 @@
 cudaTable <- function(x, what) {
   check_profile(x)
   tables <- side_tables(x)
-  if (missing(what)) what <- NULL
+  if (missing(what)) {
+    what <- NULL
+  }
   options <- c(api = "apitrace", memory = "memorytrace")
   if (is_string(what) && what %in% setdiff(names(options), names(tables))) {
     stop_lacking(sprintf("table '%s'", what), options[[what]])
@@ -40,7 +42,8 @@ cudaTable <- function(x, what) {
 
 stop_lacking <- function(what, option) {
   stop_rcuda(
-    "argument", sprintf("This profile has no %s.", what),
+    "argument",
+    sprintf("This profile has no %s.", what),
     sprintf("Profile again with the option '%s' in the config.", option)
   )
 }

@@ -5,17 +5,22 @@ complete_old_run <- function(run) {
   device <- header_values(header, "DEVICE", "([0-9]{1,9})\\s*(.*)")
   context <- header_values(header, "CONTEXT", "([0-9]{1,9})")
   operations <- with_columns(run$operations, required_columns[c("method", "gputime")])
-  operations <- with_columns(with_old_starts(operations), list(
-    kind = old_kinds(operations$method),
-    device = as.integer(device[1]),
-    context = as.integer(context[1]),
-    id = seq_len(nrow(operations))
-  ))
+  operations <- with_columns(
+    with_old_starts(operations),
+    list(
+      kind = old_kinds(operations$method),
+      device = as.integer(device[1]),
+      context = as.integer(context[1]),
+      id = seq_len(nrow(operations))
+    )
+  )
 
   ends <- operations$start + operations$gputime
   last_end <- if (all(is.na(ends))) NA_real_ else max(ends, na.rm = TRUE)
   run$tables$events <- new_frame(list(event = c("start", "stop"), time = c(0, last_end)))
-  if (length(device) > 0) run$tables$devices <- new_frame(list(device = as.integer(device[1]), name = device[2]))
+  if (length(device) > 0) {
+    run$tables$devices <- new_frame(list(device = as.integer(device[1]), name = device[2]))
+  }
   run$operations <- without_placeholders(operations)
   run
 }
@@ -38,7 +43,8 @@ old_kinds <- function(method) {
 # The run's origin is its earliest GPU timestamp.
 with_old_starts <- function(operations) {
   stamps <- intersect(c("gpustarttimestamp", "gpuendtimestamp"), names(operations))
-  began <- operations[["gpustarttimestamp"]] %||% (operations[["gpuendtimestamp"]] - round(1000 * operations$gputime))
+  began <- operations[["gpustarttimestamp"]] %||%
+    (operations[["gpuendtimestamp"]] - round(1000 * operations$gputime))
   if (all(is.na(began))) {
     return(with_columns(operations, list(start = operations[["timestamp"]] %||% NA_real_)))
   }

@@ -1,8 +1,15 @@
 # Completes one parsed run: what its log does not state is derived, or NA.
 
 run_columns <- list(
-  run = NA_character_, host = NA_character_, pid = NA_integer_, source = NA_character_, origin = NA_real_,
-  walltime = NA_real_, operations = NA_integer_, dropped = NA_real_, complete = NA
+  run = NA_character_,
+  host = NA_character_,
+  pid = NA_integer_,
+  source = NA_character_,
+  origin = NA_real_,
+  walltime = NA_real_,
+  operations = NA_integer_,
+  dropped = NA_real_,
+  complete = NA
 )
 event_columns <- list(event = NA_character_, time = NA_real_, count = NA_real_)
 device_columns <- list(device = NA_integer_, name = NA_character_)
@@ -10,14 +17,19 @@ device_columns <- list(device = NA_integer_, name = NA_character_)
 # Returns list(operations, tables), without the `run` columns that name_runs_apart() adds.
 as_run <- function(parsed) {
   run <- list(operations = new_frame(parsed$operations), tables = lapply(parsed$tables, new_frame))
-  run$tables$header <- run$tables[["header"]] %||% new_frame(list(line = as.character(parsed$header$line)))
-  if (!parsed$is_ours) run <- complete_old_run(run)
+  run$tables$header <- run$tables[["header"]] %||%
+    new_frame(list(line = as.character(parsed$header$line)))
+  if (!parsed$is_ours) {
+    run <- complete_old_run(run)
+  }
 
   operations <- complete_operations(run$operations)
   tables <- run$tables
   tables$devices <- typed_table(tables[["devices"]], device_columns)
   tables$events <- typed_table(tables[["events"]], event_columns)
-  if (parsed$is_cut) tables$events <- close_cut_events(tables$events, operations)
+  if (parsed$is_cut) {
+    tables$events <- close_cut_events(tables$events, operations)
+  }
   tables$runs <- describe_run(tables[["runs"]], parsed, operations, tables$events)
   if (!is.null(tables[["api"]]) && !is.null(operations[["correlation"]])) {
     launched <- match(tables$api$correlation, operations$correlation, incomparables = NA)
@@ -32,7 +44,11 @@ typed_table <- function(table, columns) {
   is_text <- function(columns) vapply(columns, is.character, NA)
   wrong <- names(columns)[is_text(columns) != is_text(.subset(table, names(columns)))]
   if (length(wrong) > 0) {
-    stop_rcuda("parse", sprintf("Its column %s has the wrong type.", quoted(wrong[1])), "Use the log as it was written.")
+    stop_rcuda(
+      "parse",
+      sprintf("Its column %s has the wrong type.", quoted(wrong[1])),
+      "Use the log as it was written."
+    )
   }
   table
 }
@@ -40,7 +56,9 @@ typed_table <- function(table, columns) {
 complete_operations <- function(operations) {
   has_names <- "name" %in% names(operations)
   operations <- typed_table(operations, required_columns)
-  if (!has_names) operations$name <- readable_names(operations$method)
+  if (!has_names) {
+    operations$name <- readable_names(operations$method)
+  }
   operations$kind <- factor(operations$kind, union(operation_kinds, operations$kind))
   take_rows(operations, order(operations$start, operations$id, method = "radix"))
 }
@@ -63,7 +81,9 @@ describe_run <- function(stated, parsed, operations, events) {
   )
   stated <- if (NROW(stated) > 0) take_rows(stated, 1L) else new_frame(list(), 1L)
   runs <- columns_first(typed_table(with_columns(stated, derived), run_columns), names(run_columns))
-  if (is.na(runs$run)) runs$run <- derived$run
+  if (is.na(runs$run)) {
+    runs$run <- derived$run
+  }
   runs$origin <- .POSIXct(runs$origin, "UTC")
   runs$complete <- runs$complete && !parsed$is_cut
   runs
@@ -72,11 +92,15 @@ describe_run <- function(stated, parsed, operations, events) {
 # The same log joined to itself is two runs.
 name_runs_apart <- function(runs) {
   names <- make.unique(vapply(runs, function(run) run$tables$runs$run, ""))
-  Map(function(run, name) {
-    label <- function(frame) {
-      frame$run <- rep(name, nrow(frame))
-      columns_first(frame, "run")
-    }
-    list(operations = label(run$operations), tables = lapply(run$tables, label))
-  }, runs, names)
+  Map(
+    function(run, name) {
+      label <- function(frame) {
+        frame$run <- rep(name, nrow(frame))
+        columns_first(frame, "run")
+      }
+      list(operations = label(run$operations), tables = lapply(run$tables, label))
+    },
+    runs,
+    names
+  )
 }

@@ -40,7 +40,12 @@ readCUDAProfile <- function(file) {
 as_io_error <- function(file, expr) {
   fail <- function(condition) {
     cause <- sprintf("Cannot read %s: %s.", quoted(file), conditionMessage(condition))
-    stop_rcuda("io", cause, "Check that it is a whole file, and that a connection is in binary mode.", file = file)
+    stop_rcuda(
+      "io",
+      cause,
+      "Check that it is a whole file, and that a connection is in binary mode.",
+      file = file
+    )
   }
   result <- tryCatch(expr, error = identity, warning = identity)
   if (inherits(result, "condition")) fail(result) else result
@@ -51,7 +56,9 @@ parse_log <- function(connection, file, chunk_bytes = 2^20) {
   on.exit(.Call(rcuda_c_parser_free, parser))
   repeat {
     bytes <- as_io_error(file, readBin(connection, "raw", chunk_bytes))
-    if (length(bytes) == 0) break
+    if (length(bytes) == 0) {
+      break
+    }
     with_file_context(file, .Call(rcuda_c_parser_feed, parser, bytes))
   }
   with_file_context(file, .Call(rcuda_c_parser_finish, parser))
@@ -68,15 +75,22 @@ warn_of_losses <- function(log, profile, file) {
       "parse",
       sprintf("Left out %s of %s.", count_of(log$n_damaged, "damaged row"), quoted(file)),
       sprintf("The first is on line %.0f: expected %s.", log$damaged_line, log$expected),
-      file = file, line = log$damaged_line, count = log$n_damaged
+      file = file,
+      line = log$damaged_line,
+      count = log$n_damaged
     )
   }
   if (log$cut_line > 0) {
     warn_rcuda(
       "truncated",
-      sprintf("%s is cut short at line %.0f. The whole rows before that were read.", quoted(file), log$cut_line),
+      sprintf(
+        "%s is cut short at line %.0f. The whole rows before that were read.",
+        quoted(file),
+        log$cut_line
+      ),
       "Its program was killed or is still capturing, or the file was copied in part.",
-      file = file, line = log$cut_line
+      file = file,
+      line = log$cut_line
     )
   }
   lost <- lost_records(side_tables(profile)$events)

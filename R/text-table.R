@@ -3,12 +3,16 @@
 format_table <- function(columns, elastic, width) {
   least_elastic_width <- 16L
   gap <- "  "
-  columns <- columns[names(columns) == elastic | vapply(columns, function(text) any(nzchar(text)), NA)]
+  columns <- columns[
+    names(columns) == elastic | vapply(columns, function(text) any(nzchar(text)), NA)
+  ]
   cells <- Map(function(title, text) encodeString(c(title, text)), names(columns), columns)
   widths <- vapply(cells, function(text) max(cli::ansi_nchar(text, "width")), 1)
 
   room <- function() width - sum(widths[names(widths) != elastic] + nchar(gap))
-  while (room() < min(widths[[elastic]], least_elastic_width) && names(widths)[length(widths)] != elastic) {
+  while (
+    room() < min(widths[[elastic]], least_elastic_width) && names(widths)[length(widths)] != elastic
+  ) {
     widths <- widths[-length(widths)]
   }
   widths[[elastic]] <- min(widths[[elastic]], max(room(), 4))

@@ -13,7 +13,11 @@ format_scaled <- function(x, units, step) {
 }
 
 format_time <- function(microseconds) {
-  format_scaled(round(microseconds * 1000), c("ns", if (cli::is_utf8_output()) "\u00b5s" else "us", "ms", "s"), 1000)
+  format_scaled(
+    round(microseconds * 1000),
+    c("ns", if (cli::is_utf8_output()) "\u00b5s" else "us", "ms", "s"),
+    1000
+  )
 }
 
 format_bytes <- function(bytes) {
@@ -29,7 +33,11 @@ format_share <- function(share, decimals = 1L) {
 }
 
 format_count <- function(count) {
-  ifelse(is.na(count), "", formatC(count, format = "f", digits = 0, big.mark = ",", decimal.mark = "."))
+  ifelse(
+    is.na(count),
+    "",
+    formatC(count, format = "f", digits = 0, big.mark = ",", decimal.mark = ".")
+  )
 }
 
 count_of <- function(count, singular, plural = paste0(singular, "s")) {

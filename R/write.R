@@ -34,7 +34,12 @@ writeCUDAProfile <- function(x, file, format = "csv") {
     write_run(writer, rows_of_run(operations, run), lapply(side_tables(x), rows_of_run, run), run)
   }
   if (draft != path && !(Sys.chmod(draft, file.mode(path), FALSE) && file.rename(draft, path))) {
-    stop_rcuda("io", sprintf("Cannot replace %s.", quoted(file)), "Choose another file.", file = file)
+    stop_rcuda(
+      "io",
+      sprintf("Cannot replace %s.", quoted(file)),
+      "Choose another file.",
+      file = file
+    )
   }
   invisible(file)
 }
@@ -45,12 +50,20 @@ as_log_operations <- function(x) {
   is_named <- !is.na(names(operations)) & nzchar(names(operations)) & !duplicated(names(operations))
   if (!all(is_plain & is_named)) {
     stop_rcuda(
-      "argument", sprintf("A log cannot hold the column %s.", quoted(names(operations)[!(is_plain & is_named)][1])),
+      "argument",
+      sprintf(
+        "A log cannot hold the column %s.",
+        quoted(names(operations)[!(is_plain & is_named)][1])
+      ),
       "Each column must be a plain vector with a name of its own."
     )
   }
-  if (anyNA(operations$id)) stop_rcuda("argument", "A log cannot hold an operation whose `id` is NA.", "Keep the ids.")
-  if (identical(operations$name, readable_names(as.character(operations$method)))) operations$name <- NULL
+  if (anyNA(operations$id)) {
+    stop_rcuda("argument", "A log cannot hold an operation whose `id` is NA.", "Keep the ids.")
+  }
+  if (identical(operations$name, readable_names(as.character(operations$method)))) {
+    operations$name <- NULL
+  }
 
   # As in the profiler's own logs, other columns go where counters do, and `id` closes each row.
   known <- names(known_column_types())
@@ -72,7 +85,9 @@ write_run <- function(writer, operations, tables, run) {
     tables$events <- stack_frames(list(tables$events, new_frame(list(event = "stop"))))
   }
   each <- function(entry, names) {
-    for (name in names) entry(writer, name, as_log_columns(tables[[name]]))
+    for (name in names) {
+      entry(writer, name, as_log_columns(tables[[name]]))
+    }
   }
   operations <- as_log_columns(operations)
 
@@ -95,7 +110,8 @@ as_log_columns <- function(frame) {
 log_types <- function(columns) {
   types <- sub("character", "text", vapply(columns, typeof, ""), fixed = TRUE)
   is_timestamp <- function(name) {
-    identical(unname(known_column_types()[name]), "hex") && is.double(columns[[name]]) &&
+    identical(unname(known_column_types()[name]), "hex") &&
+      is.double(columns[[name]]) &&
       is_whole(columns[[name]][!is.na(columns[[name]])], -2^53, 2^53)
   }
   types[vapply(names(columns), is_timestamp, NA)] <- "hex"

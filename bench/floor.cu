@@ -26,10 +26,12 @@ static void discard(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t size) {
 }
 
 extern "C" void time_launches(int *count, double *microseconds_each) {
-  for (int i = 0; i < 1000; i++) empty<<<1, 1>>>();
+  for (int i = 0; i < 1000; i++)
+    empty<<<1, 1>>>();
   cudaDeviceSynchronize();
   auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < *count; i++) empty<<<1, 1>>>();
+  for (int i = 0; i < *count; i++)
+    empty<<<1, 1>>>();
   cudaDeviceSynchronize();
   std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
   *microseconds_each = elapsed.count() / *count;

@@ -8,10 +8,26 @@ build_floor <- function() {
   toolkit <- dirname(dirname(normalizePath(Sys.which("nvcc"), mustWork = TRUE)))
   cupti <- Sys.glob(file.path(toolkit, c("lib64", "lib", "extras/CUPTI/lib64"), "libcupti.so"))[1]
   library <- file.path(tempdir(), "floor.so")
-  status <- system2("nvcc", shQuote(c(
-    "-O2", "-arch=native", "-shared", "-Xcompiler", "-fPIC", "-o", library, "bench/floor.cu", "-lcupti",
-    "-I", file.path(dirname(dirname(cupti)), "include"), "-L", dirname(cupti), "-Xlinker", paste0("-rpath=", dirname(cupti))
-  )))
+  status <- system2(
+    "nvcc",
+    shQuote(c(
+      "-O2",
+      "-arch=native",
+      "-shared",
+      "-Xcompiler",
+      "-fPIC",
+      "-o",
+      library,
+      "bench/floor.cu",
+      "-lcupti",
+      "-I",
+      file.path(dirname(dirname(cupti)), "include"),
+      "-L",
+      dirname(cupti),
+      "-Xlinker",
+      paste0("-rpath=", dirname(cupti))
+    ))
+  )
   stopifnot(status == 0)
   library
 }
@@ -33,9 +49,19 @@ measure <- function(library, repeats, launches) {
 library <- build_floor()
 times <- replicate(processes, callr::r(measure, list(library, repeats, launches)))
 show <- function(label, values) {
-  cat(sprintf("%-34s %5.3f  (%5.3f to %5.3f)\n", label, stats::median(values), min(values), max(values)))
+  cat(sprintf(
+    "%-34s %5.3f  (%5.3f to %5.3f)\n",
+    label,
+    stats::median(values),
+    min(values),
+    max(values)
+  ))
 }
-cat(sprintf("%s: median (and range) over %d processes\n", RCUDA::getDeviceProperties()$name, processes))
+cat(sprintf(
+  "%s: median (and range) over %d processes\n",
+  RCUDA::getDeviceProperties()$name,
+  processes
+))
 show("us a launch, unprofiled", times["unprofiled", ])
 show("us a launch, bare CUPTI (floor)", times["floor", ])
 show("us a launch, in profileCUDA()", times["profiled", ])

@@ -3,7 +3,14 @@
 compiles <- function(flags) {
   r <- file.path(R.home("bin"), "R")
   compiler <- system2(r, c("CMD", "config", "CC"), stdout = TRUE)
-  probe <- c("-fsyntax-only", "-D_GNU_SOURCE", "-Isrc", "-Isrc/cuda/shim", flags, "src/capture/records.c")
+  probe <- c(
+    "-fsyntax-only",
+    "-D_GNU_SOURCE",
+    "-Isrc",
+    "-Isrc/cuda/shim",
+    flags,
+    "src/capture/records.c"
+  )
   system(paste(compiler, paste(probe, collapse = " ")), ignore.stderr = TRUE) == 0
 }
 
@@ -16,8 +23,13 @@ include_flags <- function(headers) {
 # The first installation whose two headers are recent enough to compile our code.
 find_headers <- function() {
   for (root in c(toolkit_roots(), framework_roots())) {
-    headers <- c(find_in(root, header_folders, "cuda.h")[1], find_in(root, header_folders, "cupti_activity.h")[1])
-    if (anyNA(headers)) next
+    headers <- c(
+      find_in(root, header_folders, "cuda.h")[1],
+      find_in(root, header_folders, "cupti_activity.h")[1]
+    )
+    if (anyNA(headers)) {
+      next
+    }
     if (compiles(include_flags(headers))) {
       return(headers)
     }

@@ -14,6 +14,7 @@ test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-call
 is_present() {
   case $1 in
   R::*) Rscript -e "quit(status = !nzchar(system.file(package = '${1#R::}')))" &>/dev/null ;;
+  /*) [ -e "$1" ] ;;
   *) command -v "$1" >/dev/null ;;
   esac
 }

@@ -4,7 +4,9 @@ seconds_each <- 240
 count_results <- function(file) {
   results <- as.data.frame(testthat::test_file(
     file,
-    package = "RCUDA", load_package = "installed", reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE)
+    package = "RCUDA",
+    load_package = "installed",
+    reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE)
   ))
   failed <- results$failed > 0 | results$error | results$warning > 0
   c(sum(!failed & !results$skipped), sum(failed), sum(!failed & results$skipped))
@@ -21,15 +23,26 @@ run_file <- function(file) {
   )
   lines <- readLines(output, warn = FALSE)
   reasons <- unique(sub(".*Reason: ", "", grep("Reason: ", lines, value = TRUE)))
-  if (counts[2] > 0) writeLines(lines)
-  cat(sprintf("%-32s %3d ok %3d failing %3d skips  %s\n", basename(file), counts[1], counts[2], counts[3], toString(reasons)))
+  if (counts[2] > 0) {
+    writeLines(lines)
+  }
+  cat(sprintf(
+    "%-32s %3d ok %3d failing %3d skips  %s\n",
+    basename(file),
+    counts[1],
+    counts[2],
+    counts[3],
+    toString(reasons)
+  ))
   counts
 }
 
 Sys.setenv(NOT_CRAN = "true")
 files <- list.files("tests/testthat", "^test-.*[.]R$", full.names = TRUE)
 files <- files[grepl(commandArgs(TRUE)[1], basename(files))]
-if (length(files) == 0) stop("No test file matches.", call. = FALSE)
+if (length(files) == 0) {
+  stop("No test file matches.", call. = FALSE)
+}
 total <- rowSums(vapply(files, run_file, numeric(3)))
 cat(sprintf("%d passed, %d failed, %d skipped\n", total[1], total[2], total[3]))
 quit(status = total[2] > 0)

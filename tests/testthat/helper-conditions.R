@@ -2,7 +2,8 @@
 outcome_of <- function(code) {
   result <- list(warnings = list(), messages = character())
   result$value <- tryCatch(
-    withCallingHandlers(code,
+    withCallingHandlers(
+      code,
       warning = function(warning) {
         result$warnings <<- c(result$warnings, list(warning))
         invokeRestart("muffleWarning")

@@ -3,7 +3,11 @@ skip_gpu_test_unless <- function(condition, lack) {
   if (condition) {
     return(invisible())
   }
-  if (Sys.getenv("RCUDA_REQUIRE_GPU") == "1") stop(lack, ", and RCUDA_REQUIRE_GPU is set") else testthat::skip(lack)
+  if (Sys.getenv("RCUDA_REQUIRE_GPU") == "1") {
+    stop(lack, ", and RCUDA_REQUIRE_GPU is set")
+  } else {
+    testthat::skip(lack)
+  }
 }
 
 skip_without_gpu <- function() {
@@ -12,7 +16,9 @@ skip_without_gpu <- function() {
 
 run_or_stop <- function(command, arguments) {
   output <- suppressWarnings(system2(command, shQuote(arguments), stdout = TRUE, stderr = TRUE))
-  if (!is.null(attr(output, "status"))) stop(paste(c(command, output), collapse = "\n"))
+  if (!is.null(attr(output, "status"))) {
+    stop(paste(c(command, output), collapse = "\n"))
+  }
   output
 }
 
@@ -32,7 +38,9 @@ workloads_path <- function() {
 
 # Calls a function of gpu/workloads.cu.
 work <- function(name, ...) {
-  if (!is.loaded(name, "workloads")) dyn.load(workloads_path())
+  if (!is.loaded(name, "workloads")) {
+    dyn.load(workloads_path())
+  }
   .C(name, ..., PACKAGE = "workloads")
 }
 
@@ -41,8 +49,12 @@ in_new_process <- function(code, variables = list(), env = character(), librarie
   helpers <- normalizePath(list.files(testthat::test_path(), "^helper-", full.names = TRUE))
   run <- function(code, variables, libraries, helpers) {
     library(RCUDA)
-    for (helper in helpers) source(helper)
-    for (path in libraries) dyn.load(path)
+    for (helper in helpers) {
+      source(helper)
+    }
+    for (path in libraries) {
+      dyn.load(path)
+    }
     eval(code, list2env(variables, globalenv()))
   }
   arguments <- list(substitute(code), variables, libraries, helpers)

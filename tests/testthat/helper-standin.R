@@ -24,14 +24,33 @@ standin_path <- function() {
   path <- file.path(tempdir(), "standin.so")
   if (!file.exists(path)) {
     sources <- list.files(testthat::test_path("standin"), "[.]c$", full.names = TRUE)
-    run_or_stop("cc", c("-shared", "-fPIC", "-pthread", "-Wl,-soname,libcuda.so.1", cuda_include_flags(), sources, "-o", path))
+    run_or_stop(
+      "cc",
+      c(
+        "-shared",
+        "-fPIC",
+        "-pthread",
+        "-Wl,-soname,libcuda.so.1",
+        cuda_include_flags(),
+        sources,
+        "-o",
+        path
+      )
+    )
   }
   path
 }
 
 with_standin <- function(code, ..., env = character()) {
-  env <- c(env, RCUDA_CUPTI = standin_path(), STANDIN_RECORDING = normalizePath(testthat::test_path("fixtures", "workload.cupti")))
-  do.call(in_new_process, list(substitute(code), list(...), env[!duplicated(names(env))], standin_path()))
+  env <- c(
+    env,
+    RCUDA_CUPTI = standin_path(),
+    STANDIN_RECORDING = normalizePath(testthat::test_path("fixtures", "workload.cupti"))
+  )
+  do.call(
+    in_new_process,
+    list(substitute(code), list(...), env[!duplicated(names(env))], standin_path())
+  )
 }
 
 # Inside with_standin():
@@ -47,5 +66,10 @@ make_fail <- function(entry, code, times = 1e6) {
 }
 
 calls_to <- function(...) {
-  vapply(c(...), function(entry) .C("standin_calls", entry, calls = 0L, PACKAGE = "standin")$calls, 1L, USE.NAMES = FALSE)
+  vapply(
+    c(...),
+    function(entry) .C("standin_calls", entry, calls = 0L, PACKAGE = "standin")$calls,
+    1L,
+    USE.NAMES = FALSE
+  )
 }

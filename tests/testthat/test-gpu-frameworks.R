@@ -27,7 +27,11 @@ test_that("times are right before and after torch.profiler, and it still works a
     released <- released_cupti()
     long <- profileCUDA(work("launch_spins", 200, 1L))
     list(
-      importing = importing, before = before, after = after, released = released, long = long,
+      importing = importing,
+      before = before,
+      after = after,
+      released = released,
+      long = long,
       counts = c(first_count, python$count_with_torch_profiler())
     )
   })
@@ -40,10 +44,11 @@ test_that("times are right before and after torch.profiler, and it still works a
   expect_equal(result$counts, c(5, 5))
 })
 
-test_that("torch.profiler inside the profiled code is warned of", {
+test_that("torch.profiler inside the profiled code is warned of when it takes our records", {
   skip_without_torch()
   result <- in_new_process(variables = list(code = torch_code), libraries = workloads_path(), {
     python <- reticulate::py_run_string(code)
+    python$count_with_torch_profiler()
     nested <- outcome_of(profileCUDA(count <- python$count_with_torch_profiler()))
     list(nested = nested, after = profileCUDA(work("launch_spins", 5, 1L)))
   })
@@ -58,7 +63,9 @@ test_that("each CUPTI that RCUDA_TEST_CUPTIS lists gives the same rows", {
   for (path in paths) {
     result <- in_new_process(env = c(RCUDA_CUPTI = path), {
       kernel <- loadModule(sample_kernel("dnorm.ptx"))$dnorm_kernel
-      run <- function() profileCUDA(.cuda(kernel, numeric(1000), 1000L, 0, 1, gridDim = c(2, 4), blockDim = 128))
+      run <- function() {
+        profileCUDA(.cuda(kernel, numeric(1000), 1000L, 0, 1, gridDim = c(2, 4), blockDim = 128))
+      }
       list(first = run(), second = run(), released = released_cupti())
     })
     used <- grep("RCUDA_CUPTI", attr(result$first, "metadata"), value = TRUE)

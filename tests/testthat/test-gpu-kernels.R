@@ -31,15 +31,37 @@ test_that("vectors go as their declared types, from source, PTX, cubin and fatbi
   }
   for (file in c(path, compiled("ptx"), compiled("cubin"), compiled("fatbin"))) {
     m <- loadModule(file)
-    expect_setequal(names(m), c("axpy", "scalars", "twice<int>", "twice<double>", "conjugate", "last_shared"))
+    expect_setequal(
+      names(m),
+      c("axpy", "scalars", "twice<int>", "twice<double>", "conjugate", "last_shared")
+    )
     y <- matrix(1:6 / 7, 2, dimnames = list(c("a", "b"), NULL))
-    expect_equal(expect_silent(.cuda(m$axpy, 6, pi, 1:6, y, gridBy = y)), y + pi * 1:6, tolerance = 1e-14)
+    expect_equal(
+      expect_silent(.cuda(m$axpy, 6, pi, 1:6, y, gridBy = y)),
+      y + pi * 1:6,
+      tolerance = 1e-14
+    )
     expect_equal(y[[1]], 1 / 7)
-    expect_identical(.cuda(m$`twice<int>`, c(1, 2), gridDim = 1, blockDim = 2, outputs = "x"), c(2L, 4L))
+    expect_identical(
+      .cuda(m$`twice<int>`, c(1, 2), gridDim = 1, blockDim = 2, outputs = "x"),
+      c(2L, 4L)
+    )
     expect_identical(.gpu(m$conjugate, c(1i, 2 + 3i), gridDim = 1, blockDim = 2), c(-1i, 2 - 3i))
     pair <- c(writeBin(7L, raw()), writeBin(0.5, raw(), size = 4))
     expect_identical(
-      .cuda(m$scalars, TRUE, -3, 65535, -2^40, 2^50, 0.25, pair, numeric(8), gridDim = 1, blockDim = 1),
+      .cuda(
+        m$scalars,
+        TRUE,
+        -3,
+        65535,
+        -2^40,
+        2^50,
+        0.25,
+        pair,
+        numeric(8),
+        gridDim = 1,
+        blockDim = 1
+      ),
       c(1, -3, 65535, -2^40, 2^50, 0.25, 7, 0.5)
     )
   }
@@ -48,9 +70,22 @@ test_that("vectors go as their declared types, from source, PTX, cubin and fatbi
 test_that("bare PTX follows .numericAsDouble", {
   skip_without_gpu()
   m <- loadModule(code = attr(loadModule(code = source_code), "ptx"))
-  expect_equal(.cuda(m$axpy, 1, 3, 0.1, 1, gridBy = 1, outputs = 4, .numericAsDouble = TRUE), 1.3, tolerance = 1e-14)
+  expect_equal(
+    .cuda(m$axpy, 1, 3, 0.1, 1, gridBy = 1, outputs = 4, .numericAsDouble = TRUE),
+    1.3,
+    tolerance = 1e-14
+  )
   in_place <- loadModule(code = readLines(sample_kernel("dnorm.ptx")))$dnorm_kernel
-  density <- .cuda(in_place, -2:2 + 0, 5L, 0, 1, gridDim = c(1, 5), blockDim = 1, .numericAsDouble = FALSE)
+  density <- .cuda(
+    in_place,
+    -2:2 + 0,
+    5L,
+    0,
+    1,
+    gridDim = c(1, 5),
+    blockDim = 1,
+    .numericAsDouble = FALSE
+  )
   expect_equal(density, dnorm(-2:2), tolerance = 1e-6)
 })
 
@@ -59,7 +94,11 @@ test_that("device arrays stay on the device, across streams and asynchronous lau
   m <- loadModule(code = source_code)
   p <- copyToDevice(c(1, 2, 3), "double")
   stream <- cudaStreamCreate()
-  info <- profileCUDA(for (i in 1:10) .cuda(m$`twice<double>`, p, gridDim = 1, blockDim = 3, stream = stream, .async = TRUE))
+  info <- profileCUDA(
+    for (i in 1:10) {
+      .cuda(m$`twice<double>`, p, gridDim = 1, blockDim = 3, stream = stream, .async = TRUE)
+    }
+  )
   expect_equal(as.character(info$kind), rep("kernel", 10))
   expect_identical(p[], 1024 * c(1, 2, 3))
   later <- .cuda(m$`twice<int>`, 1:3, gridDim = 1, blockDim = 3, stream = stream, .async = TRUE)
@@ -70,9 +109,19 @@ test_that("device arrays stay on the device, across streams and asynchronous lau
 test_that("a kernel may have more than 48 KiB of shared memory, but not more than there is", {
   skip_without_gpu()
   kernel <- loadModule(code = source_code)$last_shared
-  expect_identical(.cuda(kernel, 15000, 0L, gridDim = 1, blockDim = 1, sharedMemBytes = 60000), 15000L)
-  expect_error(.cuda(kernel, 1, 0L, gridDim = 1, blockDim = 1, sharedMemBytes = 1e7), "sharedMemBytes", class = "rcuda_driver")
-  refusal <- expect_error(.cuda(kernel, 1, 0L, gridDim = 1, blockDim = 2048), "need not be restarted")
+  expect_identical(
+    .cuda(kernel, 15000, 0L, gridDim = 1, blockDim = 1, sharedMemBytes = 60000),
+    15000L
+  )
+  expect_error(
+    .cuda(kernel, 1, 0L, gridDim = 1, blockDim = 1, sharedMemBytes = 1e7),
+    "sharedMemBytes",
+    class = "rcuda_driver"
+  )
+  refusal <- expect_error(
+    .cuda(kernel, 1, 0L, gridDim = 1, blockDim = 2048),
+    "need not be restarted"
+  )
   expect_false(refusal$restart)
 })
 
@@ -86,10 +135,16 @@ test_that("a full device is collected, and then is a classed error", {
   skip_without_gpu()
   result <- in_new_process({
     createContext()
-    allocate <- function(size, is_last) .Call(asNamespace("RCUDA")$rcuda_c_allocate, size, NULL, is_last)
+    allocate <- function(size, is_last) {
+      .Call(asNamespace("RCUDA")$rcuda_c_allocate, size, NULL, is_last)
+    }
     bytes <- raw(2^27)
     hoard <- list()
-    for (size in c(2^30, 2^26)) while (!is.null(memory <- allocate(size, FALSE))) hoard <- c(hoard, memory)
+    for (size in c(2^30, 2^26)) {
+      while (!is.null(memory <- allocate(size, FALSE))) {
+        hoard <- c(hoard, memory)
+      }
+    }
     full <- outcome_of(copyToDevice(bytes))
     rm(hoard)
     list(full = full$error, length = length(copyToDevice(bytes)))

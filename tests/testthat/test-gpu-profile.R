@@ -8,19 +8,39 @@ test_that("the README's example gives the density, and its four operations", {
     m <- loadModule(sample_kernel("dnormOutput.ptx"))
     n <- 1e6L
     x <- rnorm(n)
-    ans <- .cuda(m$dnorm_kernel, x, n, .5, 1.5, numeric(n), gridDim = c(64L, 32L), blockDim = 512L, outputs = "out")
+    ans <- .cuda(
+      m$dnorm_kernel,
+      x,
+      n,
+      .5,
+      1.5,
+      numeric(n),
+      gridDim = c(64L, 32L),
+      blockDim = 512L,
+      outputs = "out"
+    )
   })
   expect_lt(max(abs(ans / dnorm(x, .5, 1.5) - 1)), 1e-5)
   expect_equal(info$method, c("memcpyHtoD", "memcpyHtoD", "dnorm_kernel", "memcpyDtoH"))
   expect_equal(info$memtransfersize, c(4e6, 4e6, NA, 4e6))
   expect_true(all(info$gputime > 1 & info$cputime > 0))
-  expect_equal(unlist(info[3, c("gridsizeX", "gridsizeY", "threadblocksizeX")], use.names = FALSE), c(64, 32, 512))
+  expect_equal(
+    unlist(info[3, c("gridsizeX", "gridsizeY", "threadblocksizeX")], use.names = FALSE),
+    c(64, 32, 512)
+  )
   expect_true(info$regperthread[3] %in% 8:32)
   expect_gt(info$occupancy[3], 0.6)
   expect_identical(readCUDAProfile(log), info)
   expect_identical(cudaTable(info, "devices")$name, getDeviceProperties()$name)
-  expect_equal(cudaTable(info, "memory")$bytes[cudaTable(info, "memory")$action == "free"][1:2], c(4e6, 4e6))
-  expect_match(attr(info, "metadata"), "RCUDA_PROFILER_INITIALIZE 801 CUDA_ERROR_NOT_SUPPORTED", all = FALSE)
+  expect_equal(
+    cudaTable(info, "memory")$bytes[cudaTable(info, "memory")$action == "free"][1:2],
+    c(4e6, 4e6)
+  )
+  expect_match(
+    attr(info, "metadata"),
+    "RCUDA_PROFILER_INITIALIZE 801 CUDA_ERROR_NOT_SUPPORTED",
+    all = FALSE
+  )
   expect_true(released_cupti())
 })
 
@@ -46,7 +66,10 @@ test_that("100,000 launches give 100,000 rows, in either format", {
 test_that("copies of every direction and shape are captured", {
   skip_without_gpu()
   info <- profileCUDA(work("copy_every_way"))
-  expect_equal(info$method, c(paste0("memcpy", c("HtoD", "HtoD", "DtoD", "DtoH", "HtoD", "HtoA", "AtoH", "HtoD")), "memset"))
+  expect_equal(
+    info$method,
+    c(paste0("memcpy", c("HtoD", "HtoD", "DtoD", "DtoH", "HtoD", "HtoA", "AtoH", "HtoD")), "memset")
+  )
   expect_equal(info$memtransfersize, 1000 * 1:9)
   expect_equal(info$memtransferhostmemtype[1:4], c(0, 1, 2, 1))
 })
@@ -84,11 +107,23 @@ test_that("kernels are not serialised", {
 
 test_that("occupancy is the runtime's", {
   skip_without_gpu()
-  shapes <- expand.grid(kernel = 1:3, threads = c(32L, 100L, 256L, 448L), shared = c(0L, 5000L, 30000L, 60000L))
+  shapes <- expand.grid(
+    kernel = 1:3,
+    threads = c(32L, 100L, 256L, 448L),
+    shared = c(0L, 5000L, 30000L, 60000L)
+  )
   info <- kernel_rows(profileCUDA(
-    blocks <- mapply(function(...) work("launch_shaped", ..., blocks = 0L)$blocks, shapes[[1]], shapes[[2]], shapes[[3]])
+    blocks <- mapply(
+      function(...) work("launch_shaped", ..., blocks = 0L)$blocks,
+      shapes[[1]],
+      shapes[[2]],
+      shapes[[3]]
+    )
   ))
-  expect_equal(info$occupancy, blocks * ceiling(shapes$threads / 32) * 32 / getDeviceProperties()$maxThreadsPerMultiProcessor)
+  expect_equal(
+    info$occupancy,
+    blocks * ceiling(shapes$threads / 32) * 32 / getDeviceProperties()$maxThreadsPerMultiProcessor
+  )
   expect_equal(info$dynsmemperblock, shapes$shared)
   expect_length(unique(info$regperthread), 3)
 })
@@ -117,7 +152,10 @@ test_that("delay and duration take a window, and maxOperations ends capture", {
   expect_true(nrow(info) %in% 10:20)
   expect_true(all(info$start > 3e5 & info$start < 5.2e5))
 
-  expect_warning(info <- profileCUDA(work("launch_empty", 50000L), maxOperations = 1000), class = "rcuda_limit")
+  expect_warning(
+    info <- profileCUDA(work("launch_empty", 50000L), maxOperations = 1000),
+    class = "rcuda_limit"
+  )
   expect_equal(nrow(info), 1000)
 })
 
@@ -143,10 +181,17 @@ test_that("a stop disturbs neither a graph being built nor a thread that is laun
 test_that("the profiler needs no context, and leaves CUDA uninitialised for forked children", {
   skip_without_gpu()
   result <- in_new_process(libraries = workloads_path(), {
-    count_devices <- function() unlist(parallel::mclapply(1:2, function(i) getNumDevices(), mc.cores = 2))
+    count_devices <- function() {
+      unlist(parallel::mclapply(1:2, function(i) getNumDevices(), mc.cores = 2))
+    }
     idle <- profileCUDA(1)
     forking <- profileCUDA(counts <- count_devices())
-    list(idle = idle, forking = forking, counts = counts, first = profileCUDA(work("launch_empty", 3L)))
+    list(
+      idle = idle,
+      forking = forking,
+      counts = counts,
+      first = profileCUDA(work("launch_empty", 3L))
+    )
   })
   expect_match(printed(result$idle), "CUDA was never used")
   expect_match(printed(result$forking), "Child processes were running")
@@ -157,9 +202,12 @@ test_that("the profiler needs no context, and leaves CUDA uninitialised for fork
 test_that("a fault is a classed error, and the profile up to it survives", {
   skip_without_gpu()
   result <- in_new_process({
-    m <- loadModule(code = "__global__ void fine() {} __global__ void stray(size_t at) { *(int *)at = 1; }")
+    m <- loadModule(
+      code = "__global__ void fine() {} __global__ void stray(size_t at) { *(int *)at = 1; }"
+    )
     failure <- outcome_of(profileCUDA({
       .cuda(m$fine, gridBy = 1)
+      Sys.sleep(0.5)
       .cuda(m$stray, 8, gridBy = 1)
     }))
     list(failure = failure, profile = lastCUDAProfile())

@@ -14,7 +14,8 @@ static const char *string_of(CUpti_Activity *record) {
   const char *name = "";
   if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     name = reinterpret_cast<CUpti_ActivityKernel9 *>(record)->name;
-  } else if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME || record->kind == CUPTI_ACTIVITY_KIND_DRIVER) {
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME ||
+             record->kind == CUPTI_ACTIVITY_KIND_DRIVER) {
     bool is_runtime = record->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
     cuptiGetCallbackName(is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API,
                          reinterpret_cast<CUpti_ActivityAPI *>(record)->cbid, &name);
@@ -66,9 +67,9 @@ int main(int argc, char **argv) {
   work();
 
   cuptiActivityRegisterCallbacks(lend, save);
-  for (CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-        CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
+  for (CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
+                                  CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                  CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
     cuptiActivityEnable(kind);
   }
   work();

@@ -20,10 +20,12 @@ __global__ void spin(unsigned long long duration_ns) {
 template <int N> __global__ void hungry(volatile float *x) {
   __shared__ float tile[256];
   float held[N];
-  for (int i = 0; i < N; i++) held[i] = x[i];
+  for (int i = 0; i < N; i++)
+    held[i] = x[i];
   tile[threadIdx.x % 256] = held[0];
   __syncthreads();
-  for (int i = 0; i < N; i++) x[i] = held[N - 1 - i] + tile[0];
+  for (int i = 0; i < N; i++)
+    x[i] = held[N - 1 - i] + tile[0];
 }
 
 static cudaStream_t new_stream() {
@@ -40,13 +42,15 @@ static std::thread background;
 extern "C" {
 
 void launch_empty(int *count) {
-  for (int i = 0; i < *count; i++) empty<<<1, 1>>>();
+  for (int i = 0; i < *count; i++)
+    empty<<<1, 1>>>();
   cudaDeviceSynchronize();
 }
 
 // Returns while the kernels, one in each new stream, still run.
 void launch_spins(double *milliseconds, int *count) {
-  for (int i = 0; i < *count; i++) spin<<<1, 1, 0, new_stream()>>>(*milliseconds * 1e6);
+  for (int i = 0; i < *count; i++)
+    spin<<<1, 1, 0, new_stream()>>>(*milliseconds * 1e6);
 }
 
 void synchronize(int *status) {
@@ -58,17 +62,20 @@ void launch_from_threads(int *n_threads, int *count) {
   for (int i = 0; i < *n_threads; i++) {
     threads.emplace_back([count] {
       cudaStream_t stream = new_stream();
-      for (int j = 0; j < *count; j++) empty<<<1, 1, 0, stream>>>();
+      for (int j = 0; j < *count; j++)
+        empty<<<1, 1, 0, stream>>>();
     });
   }
-  for (std::thread &thread : threads) thread.join();
+  for (std::thread &thread : threads)
+    thread.join();
 }
 
 void start_background_launches() {
   keeps_launching = true;
   background = std::thread([] {
     cudaStream_t stream = new_stream();
-    while (keeps_launching) empty<<<1, 1, 0, stream>>>();
+    while (keeps_launching)
+      empty<<<1, 1, 0, stream>>>();
   });
 }
 
@@ -95,7 +102,8 @@ void begin_graph() {
   cudaMalloc(&memory, 4096);
   capturing_stream = new_stream();
   cudaStreamBeginCapture(capturing_stream, cudaStreamCaptureModeGlobal);
-  for (int i = 0; i < 3; i++) empty<<<1, 1, 0, capturing_stream>>>();
+  for (int i = 0; i < 3; i++)
+    empty<<<1, 1, 0, capturing_stream>>>();
   cudaMemsetAsync(memory, 0, 4096, capturing_stream);
 }
 
@@ -106,7 +114,8 @@ void end_graph(int *status) {
 }
 
 void launch_graph(int *count) {
-  for (int i = 0; i < *count; i++) cudaGraphLaunch(graph, capturing_stream);
+  for (int i = 0; i < *count; i++)
+    cudaGraphLaunch(graph, capturing_stream);
 }
 
 // One copy of each direction and shape, and a memset, each of a size of its own.

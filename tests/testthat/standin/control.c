@@ -15,7 +15,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static function_state *state_of(const char *name) {
   function_state *state = functions;
-  while (state->name[0] && strcmp(state->name, name) != 0) state++;
+  while (state->name[0] && strcmp(state->name, name) != 0)
+    state++;
   snprintf(state->name, sizeof state->name, "%s", name);
   return state;
 }

@@ -64,7 +64,9 @@ static void append(const CUpti_Activity *record, uint64_t size) {
 
 void standin_record_own_call(void) {
   uint64_t ticks = as_ticks(now_ns());
-  CUpti_ActivityAPI call = {.kind = CUPTI_ACTIVITY_KIND_DRIVER, .start = ticks, .end = ticks,
+  CUpti_ActivityAPI call = {.kind = CUPTI_ACTIVITY_KIND_DRIVER,
+                            .start = ticks,
+                            .end = ticks,
                             .threadId = (uint32_t)pthread_self()};
   append((CUpti_Activity *)&call, sizeof call);
 }
@@ -93,7 +95,8 @@ typedef struct {
   uint32_t first_correlation;
 } playback;
 
-/* Moves a recorded time to the present. The margin covers calls that began before the first record. */
+/* Moves a recorded time to the present. The margin covers calls that began before the first record.
+ */
 static uint64_t replayed(playback *play, uint64_t recorded_ns) {
   if (play->first_ns == 0) play->first_ns = recorded_ns - 5000000;
   uint64_t ns = play->begin_ns + recorded_ns - play->first_ns;
@@ -117,7 +120,8 @@ static void replay(playback *play, any_record *record, const char *string) {
   if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     REPLAY(record->kernel);
     record->kernel.name = string;
-    if (standin_setting("STANDIN_UNFINISHED", 0) != 0) record->kernel.start = record->kernel.end = 0;
+    if (standin_setting("STANDIN_UNFINISHED", 0) != 0)
+      record->kernel.start = record->kernel.end = 0;
   } else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
     REPLAY(record->copy);
   } else if (kind == CUPTI_ACTIVITY_KIND_MEMSET) {
@@ -129,7 +133,8 @@ static void replay(playback *play, any_record *record, const char *string) {
     REPLAY(record->call);
     record->call.threadId = (uint32_t)pthread_self();
     bool is_runtime = kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-    call_names[is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API][record->call.cbid] = string;
+    call_names[is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API]
+              [record->call.cbid] = string;
   }
 }
 
@@ -142,11 +147,13 @@ void standin_play(char **path) {
   bool has_calls = standin_setting("STANDIN_NO_CALLS", 0) == 0;
   recorded_head head;
   any_record record;
-  while (file && fread(&head, sizeof head, 1, file) == 1 && fread(&record, head.record_bytes, 1, file) == 1 &&
+  while (file && fread(&head, sizeof head, 1, file) == 1 &&
+         fread(&record, head.record_bytes, 1, file) == 1 &&
          fread(strings + strings_used, head.string_bytes, 1, file) == 1) {
     replay(&play, &record, strings + strings_used);
     strings_used += head.string_bytes;
-    bool is_call = record.any.kind == CUPTI_ACTIVITY_KIND_RUNTIME || record.any.kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    bool is_call = record.any.kind == CUPTI_ACTIVITY_KIND_RUNTIME ||
+                   record.any.kind == CUPTI_ACTIVITY_KIND_DRIVER;
     if (has_calls || !is_call) append(&record.any, head.record_bytes);
   }
   if (file) fclose(file);
@@ -154,7 +161,8 @@ void standin_play(char **path) {
   has_unfinished = standin_setting("STANDIN_UNFINISHED", 0) != 0;
   n_dropped += (size_t)standin_setting("STANDIN_DROPPED", 0);
   pthread_mutex_unlock(&lock);
-  while (now_ns() < play.last_ns) usleep(1000);
+  while (now_ns() < play.last_ns)
+    usleep(1000);
 }
 
 #define SUCCEEDS(signature, ...)                                                                   \

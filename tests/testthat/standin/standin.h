@@ -1,5 +1,6 @@
-/* A stand-in for the driver and CUPTI, in one library. It runs no kernel: it provokes what a healthy
- * GPU will not, and plays back records from a real one. helper-standin.R lists its settings. */
+/* A stand-in for the driver and CUPTI, in one library. It runs no kernel: it provokes what a
+ * healthy GPU will not, and plays back records from a real one. helper-standin.R lists its
+ * settings. */
 #ifndef STANDIN_H
 #define STANDIN_H
 

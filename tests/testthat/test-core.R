@@ -1,0 +1,84 @@
+project_file <- function(...) {
+  skip_if_not(file.exists(test_path("..", "..", "configure")), "not in the source tree")
+  normalizePath(test_path("..", "..", ...))
+}
+
+test_that("occupancy agrees with cuda_occupancy.h on every architecture", {
+  object <- tempfile(fileext = ".o")
+  program <- tempfile()
+  include <- paste0("-I", project_file("src"))
+  run_or_stop("cc", c("-c", include, project_file("src", "occupancy", "occupancy.c"), "-o", object))
+  run_or_stop(
+    "c++",
+    c(include, cuda_include_flags(), test_path("core", "occupancy.cpp"), object, "-o", program)
+  )
+  counts <- scan(text = run_or_stop(program, character()), quiet = TRUE)
+  expect_gt(counts[1], 100000)
+  expect_equal(counts[2], 0)
+})
+
+test_that("the newest records in CUPTI's headers keep the fields that we decode", {
+  flags <- cuda_include_flags()
+  header <- readLines(file.path(sub("^-I", "", flags[3]), "cupti_activity.h"))
+  newest <- function(kind) {
+    versions <- sub(
+      "\\D+(\\d+);",
+      "\\1",
+      grep(sprintf("^\\} CUpti_Activity%s[0-9]+;$", kind), header, value = TRUE)
+    )
+    sprintf("-D%s=CUpti_Activity%s%d", toupper(kind), kind, max(as.integer(versions)))
+  }
+  structs <- vapply(c("Kernel", "Memcpy", "Memory"), newest, "")
+  expect_no_error(run_or_stop(
+    "cc",
+    c("-fsyntax-only", flags, structs, test_path("core", "layouts.c"))
+  ))
+})
+
+test_that("configure finds the headers in each layout, and says so", {
+  real <- sub("^-I", "", cuda_include_flags()[2:3])
+  configure <- function(variable, root, folders) {
+    project <- withr::local_tempdir()
+    file.copy(
+      vapply(c("configure", "R", "src", "tools"), project_file, ""),
+      project,
+      recursive = TRUE
+    )
+    base <- withr::local_tempdir(pattern = "with space")
+    for (i in 1:2) {
+      dir.create(dirname(file.path(base, root, folders[i])), recursive = TRUE, showWarnings = FALSE)
+      if (!file.exists(file.path(base, root, folders[i]))) {
+        file.symlink(real[i], file.path(base, root, folders[i]))
+      }
+    }
+    # With no toolkit elsewhere, as on a machine that has only a framework.
+    cat(
+      'toolkit_roots <- function() existing(Sys.getenv("CUDA_HOME"))\n',
+      file = file.path(project, "R/cuda-locate.R"),
+      append = TRUE
+    )
+    settings <- c(
+      structure(base, names = variable),
+      CUDA_HOME = "",
+      R_LIBS = "",
+      RCUDA_WITHOUT_CUDA = "",
+      RETICULATE_PYTHON = ""
+    )
+    said <- withr::with_dir(
+      project,
+      withr::with_envvar(
+        settings[!duplicated(names(settings))],
+        run_or_stop("./configure", character())
+      )
+    )
+    expect_equal(
+      said,
+      paste(c("* CUDA headers: ", "* CUPTI headers:"), file.path(base, root, folders))
+    )
+    expect_match(readLines(file.path(project, "src/Makevars")), "capture/session.o", all = FALSE)
+  }
+  skip_if(real[1] != real[2], "the headers are in two folders")
+  configure("CUDA_HOME", "targets/x86_64-linux", c("include", "include"))
+  configure("R_LIBS", "cuda12.8/nvidia", rep("cuda_cupti/include", 2))
+  configure("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia", rep("cu13/include", 2))
+})

@@ -1,0 +1,12 @@
+# Run by .ci/run, with RCUDA installed so that lintr knows the package's own names.
+library(testthat)
+for (helper in Sys.glob("tests/testthat/helper-*.R")) {
+  source(helper)
+}
+
+files <- Sys.glob(c("R/*.R", "tests/*.R", "tests/testthat/*.R", "tools/*.R", "bench/*.R"))
+lints <- do.call(c, lapply(files, lintr::lint))
+for (lint in lints) {
+  print(lint)
+}
+quit(status = length(lints) > 0)
