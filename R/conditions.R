@@ -79,7 +79,10 @@ driver_cure <- function(name) {
     name,
     CUDA_ERROR_OUT_OF_MEMORY = "Remove device arrays that you no longer need, or use less data at a time.",
     CUDA_ERROR_INVALID_VALUE = ,
-    CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = "Check `gridDim`, `blockDim` and `sharedMemBytes` against getDeviceProperties(); try a smaller block.",
+    CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = c(
+      "Try a smaller `blockDim`, `gridDim` or `sharedMemBytes`.",
+      "getDeviceProperties() gives the limits."
+    ),
     CUDA_ERROR_INVALID_PTX = "Correct the PTX, or compile it for this GPU's architecture.",
     CUDA_ERROR_UNSUPPORTED_PTX_VERSION = "Load the .cu source instead, use an older nvcc, or update the driver.",
     CUDA_ERROR_NO_BINARY_FOR_GPU = ,

@@ -127,8 +127,8 @@ new_kernels <- function(handle, layouts, declarations) {
     )
 }
 
-#' @export
-`$.CUDAModule` <- function(x, name) {
+#' @rawNamespace S3method("$", CUDAModule, get_kernel)
+get_kernel <- function(x, name) {
   x[[name]]
 }
 

@@ -1,5 +1,3 @@
-# C++ names.
-
 # Splits demangled functions into list(name, parameters), each NA where the symbol is not mangled.
 demangle <- function(symbols) {
   text <- .Call(rcuda_c_demangle, symbols)

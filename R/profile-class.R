@@ -28,7 +28,6 @@
 #' @param n The most operations to show.
 #' @param width The width to fit, in characters.
 #' @param ... For `rbind()`, profiles. Otherwise passed on.
-#' @param deparse.level Not used.
 #' @return `format()` returns the lines that `print()` writes.
 #' @name CUDAProfileInfo
 #' @examples
@@ -119,8 +118,10 @@ merge_parts <- function(parts) {
 
 #' @rdname CUDAProfileInfo
 #' @export
-rbind.CUDAProfileInfo <- function(..., deparse.level = 1) {
-  pieces <- Filter(Negate(is.null), list(...))
+rbind.CUDAProfileInfo <- function(...) {
+  pieces <- list(...)
+  pieces[c("deparse.level", "make.row.names", "stringsAsFactors")] <- NULL
+  pieces <- Filter(Negate(is.null), pieces)
   is_profile <- vapply(pieces, inherits, NA, "CUDAProfileInfo")
   pieces <- unname(pieces)
   if (!all(is_profile)) {
@@ -156,9 +157,10 @@ as.data.frame.CUDAProfileInfo <- function(x, ...) {
   restore_profile(NextMethod(), side_tables(x))
 }
 
-#' @export
-`$<-.CUDAProfileInfo` <- function(x, name, value) {
-  restore_profile(NextMethod(), side_tables(x))
+#' @rawNamespace S3method("$<-", CUDAProfileInfo, set_column)
+set_column <- function(x, name, value) {
+  x[[name]] <- value
+  x
 }
 
 #' @export
@@ -166,7 +168,7 @@ as.data.frame.CUDAProfileInfo <- function(x, ...) {
   restore_profile(NextMethod(), side_tables(x))
 }
 
-#' @exportS3Method dplyr::dplyr_reconstruct
-dplyr_reconstruct.CUDAProfileInfo <- function(data, template) {
+#' @rawNamespace S3method(dplyr::dplyr_reconstruct, CUDAProfileInfo, reconstruct_profile)
+reconstruct_profile <- function(data, template) {
   restore_profile(data, side_tables(template))
 }

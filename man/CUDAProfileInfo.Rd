@@ -7,7 +7,7 @@
 \alias{format.CUDAProfileInfo}
 \title{A GPU profile}
 \usage{
-\method{rbind}{CUDAProfileInfo}(..., deparse.level = 1)
+\method{rbind}{CUDAProfileInfo}(...)
 
 \method{print}{CUDAProfileInfo}(x, ...)
 
@@ -15,8 +15,6 @@
 }
 \arguments{
 \item{...}{For \code{rbind()}, profiles. Otherwise passed on.}
-
-\item{deparse.level}{Not used.}
 
 \item{x}{A profile.}
 

@@ -35,7 +35,10 @@ test_that("short rows, old spellings and counters read into today's columns", {
     "NV_Warning: something",
     "# CUDA_PROFILE_LOG_VERSION 1.6",
     "# CUDA_DEVICE 1 Tesla C1060",
-    "timestamp,Method,gputime,cputime,blockSizeX,registerPerThread,localblocksize,memTransferSize,memtransferhostmemtype,l2 reads",
+    paste0(
+      "timestamp,Method,gputime,cputime,blockSizeX,registerPerThread,",
+      "localblocksize,memTransferSize,memtransferhostmemtype,l2 reads"
+    ),
     "30.5,_Z3addPf,4.5,9,128,12,-1,,0,3000000000",
     "10,memcpyHtoDasync,2,1,,,,64,1",
     "50,memset32_post,1,1"
@@ -82,7 +85,8 @@ test_that("pairs fill their columns in any order, spaced or not", {
   x <- read_lines(
     old_header,
     "method,gputime,cputime,gridsizeX,gridsizeY,gridsizeZ,cacheconfigexecuted,cacheconfigrequested,branch",
-    "method=[ k ] gputime=[ 2.5 ] cputime=[ 3 ] gridsize=[ 50, 37, 1 ] cacheconfigrequested=[ 1 ]cacheconfigexecuted=[ 2 ] ",
+    "method=[ k ] gputime=[ 2.5 ] cputime=[ 3 ] gridsize=[ 50, 37, 1 ] " |>
+      paste0("cacheconfigrequested=[ 1 ]cacheconfigexecuted=[ 2 ] "),
     "method=[ memcopy ] gputime=[ 1 ] cputime=[ 2 ] "
   )
   expect_equal(unlist(x[1, 12:17], use.names = FALSE), c(50, 37, 1, 2, 1, NA))

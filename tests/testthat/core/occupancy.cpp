@@ -35,6 +35,23 @@ static int judge(const rcuda_sm_limits &sm, const rcuda_block_shape &block) {
   return error == CUDA_OCC_SUCCESS ? result.activeBlocksPerMultiprocessor : -1;
 }
 
+static int agree, disagree;
+
+static void compare_shapes(const rcuda_sm_limits &sm) {
+  for (int threads = 1; threads <= 1024; threads += 31) {
+    for (int registers = 4; registers < 256; registers += 9) {
+      for (int shared_bytes : {0, 1, 3000, 9000, 20000, 49152}) {
+        for (int carveout : {-1, 0, 30, 50, 100}) {
+          rcuda_block_shape block = {threads, registers, shared_bytes, carveout};
+          // A shape that cannot launch has no occupancy, and an old header lacks new devices.
+          int expected = judge(sm, block);
+          if (expected > 0) (rcuda_blocks_per_sm(&sm, &block) == expected ? agree : disagree)++;
+        }
+      }
+    }
+  }
+}
+
 int main() {
   const rcuda_sm_limits devices[] = {
       {5, 0, 2048, 32, 65536, 65536, 0},     {6, 0, 2048, 32, 65536, 65536, 0},
@@ -43,21 +60,7 @@ int main() {
       {8, 6, 1536, 16, 65536, 102400, 1024}, {8, 9, 1536, 24, 65536, 102400, 1024},
       {9, 0, 2048, 32, 65536, 233472, 1024}, {10, 0, 2048, 32, 65536, 233472, 1024},
       {12, 0, 1536, 24, 65536, 102400, 1024}};
-  int agree = 0;
-  int disagree = 0;
-  for (const rcuda_sm_limits &sm : devices) {
-    for (int threads = 1; threads <= 1024; threads += 31) {
-      for (int registers = 4; registers < 256; registers += 9) {
-        for (int shared_bytes : {0, 1, 3000, 9000, 20000, 49152}) {
-          for (int carveout : {-1, 0, 30, 50, 100}) {
-            rcuda_block_shape block = {threads, registers, shared_bytes, carveout};
-            // A shape that cannot launch has no occupancy, and an old header lacks new devices.
-            int expected = judge(sm, block);
-            if (expected > 0) (rcuda_blocks_per_sm(&sm, &block) == expected ? agree : disagree)++;
-          }
-        }
-      }
-    }
-  }
+  for (const rcuda_sm_limits &sm : devices)
+    compare_shapes(sm);
   printf("%d %d\n", agree, disagree);
 }
