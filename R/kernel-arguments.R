@@ -18,6 +18,17 @@ match_parameters <- function(arguments, kernel) {
     return(seq_along(arguments))
   }
   slots <- match(names(arguments), field(parameters, "name"))
+  is_near_miss <- is.na(slots) & tolower(names(arguments)) %in% tolower(field(parameters, "name"))
+  if (any(is_near_miss)) {
+    stop_rcuda(
+      "argument",
+      sprintf(
+        "%s differs from a parameter's name only by case.",
+        quoted(names(arguments)[is_near_miss][1])
+      ),
+      sprintf("The kernel is %s.", format_signature(kernel))
+    )
+  }
   repeated <- anyDuplicated(slots, incomparables = NA)
   if (repeated > 0) {
     stop_rcuda(

@@ -106,3 +106,12 @@ print.CUDADeviceArray <- function(x, ...) {
   writeLines(sprintf("<CUDA device array: %s %s>", shape, element))
   invisible(x)
 }
+
+#' @export
+`[<-.CUDADeviceArray` <- function(x, ..., value) {
+  stop_rcuda(
+    "unsupported",
+    "A device array cannot be assigned to.",
+    "Make a new one with copyToDevice()."
+  )
+}

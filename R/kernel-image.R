@@ -1,4 +1,4 @@
-# Turns a file or code into what the driver loads: list(image, ptx, source).
+# Turns a file or code into what the driver loads: list(image, ptx, source, types).
 
 read_module <- function(filename, code, options) {
   bytes <- if (is.null(code)) {
@@ -75,47 +75,4 @@ is_binary_module <- function(bytes, filename) {
     )
   }
   TRUE
-}
-
-compile_source <- function(source, filename, options) {
-  capability <- getDeviceProperties(cuGetContext()$device)$computeCapability
-  nvrtc <- load_library("nvrtc")
-  includes <- existing(c(dirname(filename), toolkit_includes(nvrtc$path)))
-  has_target <- any(grepl("^(-arch|--gpu-architecture)", options))
-  architecture <- if (has_target) {
-    NA_integer_
-  } else {
-    as.integer(sub(".", "", capability, fixed = TRUE))
-  }
-  compiled <- .Call(
-    rcuda_c_compile,
-    source,
-    filename,
-    c(options, paste0("-I", includes)),
-    architecture
-  )
-
-  as_text <- function(bytes) as_valid_utf8(rawToChar(bytes[bytes != 0]))
-  log <- trimws(as_text(compiled$log))
-  if (!is.null(compiled$failure)) {
-    stop_rcuda(
-      "parse",
-      sprintf("Cannot compile %s (%s):", quoted(filename), compiled$failure),
-      log,
-      file = filename,
-      line = as.double(match_groups(log, "\\(([0-9]+)\\): (?:catastrophic )?error")[1]),
-      log = log
-    )
-  }
-  list(
-    image = if (length(compiled$cubin) > 0) compiled$cubin else compiled$ptx,
-    ptx = as_text(compiled$ptx),
-    source = source
-  )
-}
-
-# The headers that came with this NVRTC, for cuda_fp16.h and the like.
-toolkit_includes <- function(nvrtc_path) {
-  root <- dirname(dirname(normalizePath(nvrtc_path, mustWork = FALSE)))
-  find_in(root, c("include", "include/cccl", "../cuda_runtime/include", "nvidia/*/include"))
 }

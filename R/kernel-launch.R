@@ -9,9 +9,10 @@
 #' array from [copyToDevice()], which is used in place. A structure takes its bytes as a raw vector.
 #'
 #' Bare PTX, with no mangled name and no source, does not say what a pointer points to. There,
-#' integers and logicals go as `int`, and `.numericAsDouble` decides for doubles. For a cubin or
-#' fatbin only sizes are known, so a single integer goes as an integer and a single double as a
-#' `float` or `double`; to pass an array of length 1, name it in `outputs` or use [copyToDevice()].
+#' integers and logicals go as `int`, and `.numericAsDouble` decides for doubles. Nor does it always
+#' tell a pointer from a 64-bit integer, and a bare cubin or fatbin gives only sizes. Then a single
+#' number goes by value, as its R type suggests, and anything longer as an array. To pass an array of
+#' length 1, name it in `outputs` or use [copyToDevice()].
 #'
 #' RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 #' `rcuda_driver`, whose field `restart` says whether R must be restarted to use CUDA again.
@@ -53,7 +54,12 @@
   .numericAsDouble = getOption("CUDA.useDouble", FALSE)
 ) {
   if (!inherits(fun, "CUDAKernel")) {
-    stop_argument("fun", "a kernel, such as loadModule(file)$name", fun)
+    stop_mismatch(
+      "`fun`",
+      "a kernel, such as loadModule(file)$name",
+      fun,
+      "Give an argument named `f` or `fu` in `.args`."
+    )
   }
   if (!is.list(.args)) {
     stop_argument(".args", "a list", .args)
@@ -165,15 +171,20 @@ launch_shape <- function(gridDim, blockDim, gridBy) {
   if (missing(gridBy)) {
     return(c(as_dimensions(gridDim, "gridDim"), block))
   }
-  threads <- if (is.numeric(gridBy) && length(gridBy) == 1) gridBy else length(gridBy)
-  if (!is_whole(threads, 1, .Machine$integer.max * prod(block))) {
-    stop_argument(
-      "gridBy",
-      "a whole number of threads from 1, or a vector that is not empty",
-      gridBy
+  c(as_dimensions(ceiling(count_threads(gridBy) / prod(block)), "gridBy"), block)
+}
+
+count_threads <- function(gridBy) {
+  is_counts <- is.null(dim(gridBy)) && length(gridBy) %in% 1:3 && is_whole(gridBy, 1, Inf)
+  if (is_counts && length(gridBy) > 1) {
+    stop_mismatch(
+      "`gridBy`",
+      "one count or the data",
+      gridBy,
+      "For data this short give its length; for a 2-D grid, `gridDim`."
     )
   }
-  c(as.integer(ceiling(threads / prod(block))), 1L, 1L, block)
+  if (is_counts) gridBy else length(gridBy)
 }
 
 as_dimensions <- function(sizes, name) {

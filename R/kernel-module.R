@@ -4,10 +4,10 @@
 #' content. `names(m)` lists the kernels and `m$name` is one, for [.cuda()]. A C++ kernel goes by its
 #' readable name, such as `"scale<float>"`, or by its mangled one if it is overloaded.
 #'
-#' A kernel's parameter types come from its mangled name or its source, and their names from its
-#' source: what was compiled, or a `.cu` file of the same name beside the module. RCUDA reads plain
-#' declarations and simple `typedef`s, and does not run the preprocessor. Print the module to see
-#' what it knows.
+#' A kernel's parameter types come from the compiler or its mangled name, and their names from its
+#' source. For a compiled module the source is a `.cu` file of the same name beside it. RCUDA does
+#' not run the preprocessor on that file, so it follows a simple `typedef` only if there is no `#if`.
+#' Print the module to see what it knows.
 #'
 #' Listing the kernels of a cubin or fatbin needs a CUDA 12.4 driver. With an older one, only
 #' `extern "C"` kernels are found, from the source beside the file.
@@ -54,8 +54,11 @@ loadModule <- function(filename, code = NULL, ...) {
   module <- read_module(filename, code, options)
   cuGetContext()
   handle <- .Call(rcuda_c_module_load, module$image)
-  declarations <- if (!is.null(module$source)) source_declarations(module$source, options)
+  declarations <- if (!is.null(module$source)) source_declarations(module$source)
   layouts <- kernel_layouts(handle, module$ptx, declarations, filename)
+  for (symbol in names(module$types)) {
+    layouts[[symbol]]$compiled_types <- module$types[[symbol]]
+  }
   structure(new_kernels(handle, layouts, declarations), ptx = module$ptx, class = "CUDAModule")
 }
 
@@ -115,8 +118,11 @@ new_kernels <- function(handle, layouts, declarations) {
 
 #' @export
 `[[.CUDAModule` <- function(x, i, ...) {
-  if (!is.character(i)) {
+  if (length(i) == 1 && is_whole(i, 1, length(x))) {
     return(.subset2(x, i))
+  }
+  if (!is_string(i)) {
+    stop_argument("i", "a kernel's name or position", i)
   }
   kernel <- .subset2(x, i) %||% Find(function(kernel) kernel$symbol == i, unclass(x))
   kernel %||%

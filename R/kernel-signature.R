@@ -3,7 +3,7 @@
 # A parameter is parse_parameter()'s list plus `size`. Without a declaration, `declared` is NA and
 # `is_pointer` may be; `is_whole` then says whether the PTX shows a whole number.
 
-# `layout` has `size`, and from PTX also `ptx_type` and `is_pointer`.
+# `layout` has `size`, from PTX also `ptx_type` and `is_pointer`, and perhaps `compiled_types`.
 kernel_signature <- function(symbol, layout, declarations) {
   machine <- lapply(seq_along(layout$size), machine_parameter, layout)
   demangled <- demangle(symbol)
@@ -16,31 +16,48 @@ kernel_signature <- function(symbol, layout, declarations) {
     function(declared) agrees(declared, machine),
     declarations[names(declarations) == bare_name]
   )
-  from_source <- only_declaration(candidates)
 
-  from_symbol <- if (!is.na(demangled$parameters)) parse_parameters(demangled$parameters)
-  if (is.null(from_symbol) || !agrees(from_symbol, machine)) {
-    return(if (is.null(from_source)) machine else Map(declare_parameter, machine, from_source))
+  true_types <- layout$compiled_types %||% demangled$parameters
+  declared <- if (!is.na(true_types)) parse_parameters(true_types)
+  if (!is.null(declared) && agrees(declared, machine)) {
+    # The compiler has the true types, after macros and templates; the source has the names.
+    same_types <- function(other) all(field(other, "type") == field(declared, "type"), na.rm = TRUE)
+    candidates <- Filter(same_types, candidates)
+  } else if (
+    length(unique(lapply(candidates, lapply, `[`, c("type", "is_pointer", "is_const")))) == 1
+  ) {
+    declared <- candidates[[length(candidates)]]
+  } else {
+    if (bare_name %in% names(declarations)) {
+      warn_of_unusable_source(bare_name)
+    }
+    return(machine)
   }
-  # The mangled name has the true types, after macros and templates; the source has the names.
-  same_types <- function(declared) {
-    all(field(declared, "type") == field(from_symbol, "type"), na.rm = TRUE)
+  for (i in seq_along(declared)) {
+    declared[[i]]$name <- agreed_name(candidates, i)
   }
-  named <- only_declaration(Filter(same_types, candidates))
-  for (i in seq_along(named)) {
-    from_symbol[[i]]$name <- named[[i]]$name
-  }
-  Map(declare_parameter, machine, from_symbol)
+  Map(declare_parameter, machine, declared)
+}
+
+warn_of_unusable_source <- function(kernel) {
+  warn_rcuda(
+    "parse",
+    sprintf(
+      "The source beside the module has no single declaration of %s that matches it, so its types are unknown.",
+      quoted(kernel)
+    ),
+    "Compile the module again, or load the source itself."
+  )
 }
 
 field <- function(parameters, name) {
   unlist(lapply(parameters, `[[`, name))
 }
 
-# A prototype and its definition count as one. NULL if the declarations differ in their types.
-only_declaration <- function(declarations) {
-  types <- lapply(declarations, field, "type")
-  if (length(unique(types)) == 1) declarations[[length(declarations)]]
+# NA where declarations, such as those in two branches of an #if, differ.
+agreed_name <- function(declarations, position) {
+  names <- setdiff(field(lapply(declarations, `[[`, position), "name"), NA)
+  if (length(names) == 1) names else NA_character_
 }
 
 machine_parameter <- function(i, layout) {

@@ -2,7 +2,7 @@
 # There is no preprocessor here, so whatever a macro could change counts as unknown.
 
 # A list with one element for each declaration, named by its kernel: parse_parameters()'s list.
-source_declarations <- function(source, options = character()) {
+source_declarations <- function(source) {
   code <- gsub('(?s)/\\*.*?\\*/|//[^\n]*|"(?:[^"\\\\\n]|\\\\.)*"', " ", source, perl = TRUE)
   brackets <- "(\\((?:[^()]++|(?-1))*\\))"
   code <- gsub(
@@ -12,7 +12,7 @@ source_declarations <- function(source, options = character()) {
     perl = TRUE
   )
   found <- match_groups(code, paste0("\\b__global__\\b[^(){};]*?(\\w+)\\s*", brackets))
-  aliases <- type_aliases(code, options)
+  aliases <- type_aliases(code)
   lists <- substr(found[, 2], 2, nchar(found[, 2]) - 1)
   structure(lapply(lists, parse_parameters, aliases), names = found[, 1])
 }
@@ -25,20 +25,16 @@ match_groups <- function(text, pattern) {
   groups[at > 0, , drop = FALSE]
 }
 
-# The types that typedef, using, #define and -D give to names, where each has just one meaning.
-type_aliases <- function(code, options) {
-  definitions <- match_groups(
-    paste(options, collapse = "\n"),
-    "(?m)^(?:-D|--define-macro=)(\\w+)=(.*)$"
-  )
-  if (!grepl("(?m)^\\s*#\\s*if", code, perl = TRUE)) {
-    definitions <- rbind(
-      definitions,
-      match_groups(code, "\\btypedef\\s+([\\w\\s:]+?)\\s+(\\w+)\\s*;")[, 2:1, drop = FALSE],
-      match_groups(code, "\\busing\\s+(\\w+)\\s*=\\s*([\\w\\s:]+?)\\s*;"),
-      match_groups(code, "(?m)^\\s*#\\s*define\\s+(\\w+)[ \t]+([\\w :]+?)\\s*$")
-    )
+# The types that typedef, using and #define give to names, where each has just one meaning.
+type_aliases <- function(code) {
+  if (grepl("(?m)^\\s*#\\s*if", code, perl = TRUE)) {
+    return(character())
   }
+  definitions <- rbind(
+    match_groups(code, "\\btypedef\\s+([\\w\\s:]+?)\\s+(\\w+)\\s*;")[, 2:1, drop = FALSE],
+    match_groups(code, "\\busing\\s+(\\w+)\\s*=\\s*([\\w\\s:]+?)\\s*;"),
+    match_groups(code, "(?m)^\\s*#\\s*define\\s+(\\w+)[ \t]+([\\w :]+?)\\s*$")
+  )
   repeated <- definitions[duplicated(definitions[, 1]), 1]
   structure(definitions[, 2], names = definitions[, 1])[!definitions[, 1] %in% repeated]
 }
@@ -64,7 +60,8 @@ parse_parameter <- function(text, aliases) {
   )
   keywords <- c("int", "long", "short", "char", "signed", "unsigned", "float", "double", "bool")
   text <- gsub("\\s+", " ", sub("\\s*=.*", "", text))
-  bare <- gsub("\\[[^]]*\\]", "*", text)
+  # A word between the star and the name can only be a macro for __restrict__.
+  bare <- sub("\\*\\s*\\w+ (\\w+)$", "* \\1", gsub("\\[[^]]*\\]", "*", text))
   depth <- nchar(gsub("[^*&]", "", gsub("<.*>", "", bare)))
   words <- regmatches(bare, gregexpr("[\\w:]+(<.*>)?", bare, perl = TRUE))[[1]]
   words <- words[!words %in% qualifiers]

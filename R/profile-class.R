@@ -20,9 +20,10 @@
 #' side tables, and `attr(x, "metadata")` the lines of the log's header.
 #'
 #' A profile stays one through `[`, sorting, `rbind()` and dplyr's verbs for as long as it has the
-#' columns above; otherwise the result is a plain data frame. `rbind()` merges the side tables of
-#' different runs, and fills the columns that some lack with `NA`. `dplyr::bind_rows()` does not see
-#' side tables, so on different runs it gives a plain data frame.
+#' columns above, numbers are still numbers and no row is all `NA`. Otherwise the result is a plain
+#' data frame, as it is after `dplyr::group_by()`. `rbind()` merges the side tables of different
+#' runs, and fills the columns that some lack with `NA`. `dplyr::bind_rows()` does not see side
+#' tables, so on different runs it gives a plain data frame.
 #'
 #' @param x A profile.
 #' @param n The most operations to show.
@@ -76,12 +77,21 @@ restore_profile <- function(x, tables) {
     return(x)
   }
   is_intact <- all(names(required_columns) %in% names(x)) &&
-    all(vapply(.subset(x, c("gputime", "start")), is.numeric, NA)) &&
+    all(vapply(
+      .subset(x, number_columns(x)),
+      function(column) is.numeric(column) || all(is.na(column)),
+      NA
+    )) &&
     all(unique(x$run) %in% tables$runs$run)
   attr(x, "tables") <- if (is_intact) tables
   attr(x, "metadata") <- if (is_intact) tables$header$line
   class(x) <- c(if (is_intact) "CUDAProfileInfo", setdiff(class(x), "CUDAProfileInfo"))
   x
+}
+
+number_columns <- function(x) {
+  types <- known_column_types()
+  intersect(names(x), names(types)[types != "text"])
 }
 
 side_tables <- function(x) {
@@ -97,17 +107,18 @@ is_whole_profile <- function(x) {
   nrow(x) == sum(side_tables(x)$runs$operations) && !anyDuplicated(group_numbers(list(x$run, x$id)))
 }
 
-# Each part is list(operations, tables). A run's side tables come from the first part that has it.
+# Each part is list(operations, tables). Parts read from a growing log share a run, whose side
+# tables then come from the fullest.
 merge_parts <- function(parts) {
-  seen <- character()
-  for (i in seq_along(parts)) {
-    runs <- as.character(parts[[i]]$tables$runs$run)
-    if (any(runs %in% seen)) {
-      parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) {
-        take_rows(table, !table$run %in% seen)
-      })
-    }
-    seen <- c(seen, runs)
+  runs <- lapply(parts, function(part) as.character(part$tables$runs$run))
+  holder <- rep(seq_along(parts), lengths(runs))
+  fullest <- order(-unlist(lapply(parts, function(part) part$tables$runs$operations)))
+  surplus <- fullest[duplicated(unlist(runs)[fullest])]
+  for (i in unique(holder[surplus])) {
+    dropped <- unlist(runs)[surplus[holder[surplus] == i]]
+    parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) {
+      take_rows(table, !table$run %in% dropped)
+    })
   }
   tables <- do.call(c, lapply(parts, `[[`, "tables"))
   new_profile(

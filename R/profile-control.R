@@ -84,6 +84,14 @@ cudaProfiler <- function(
     start <- as.logical(settings$start %||% start)
   }
   path <- as_writable_path(file)
+  if (normalizePath(path, mustWork = FALSE) %in% c(normalizePath(config), "/dev/null")) {
+    stop_rcuda(
+      "io",
+      sprintf("%s cannot be the log.", quoted(file)),
+      "Choose a file of its own.",
+      file = file
+    )
+  }
 
   .Call(rcuda_c_driver_version) # with no driver, that is the error to give
   load_library("cupti")

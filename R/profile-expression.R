@@ -30,7 +30,7 @@ profileCUDA <- function(expr, file = tempfile(), ...) {
   if (missing(expr)) {
     stop_rcuda("argument", "`expr` is missing.", "Give the code to profile.")
   }
-  if (isTRUE(the$in_expression)) {
+  if (identical(the$expression_pid, Sys.getpid())) {
     stop_rcuda(
       "busy",
       "profileCUDA() is already running.",
@@ -39,7 +39,7 @@ profileCUDA <- function(expr, file = tempfile(), ...) {
   }
   cudaProfiler(file, ...)
   profiler <- the$profiler
-  the$in_expression <- TRUE
+  the$expression_pid <- Sys.getpid()
   on.exit({
     leave_expression(profiler)
     salvage_profile(profiler)
@@ -66,7 +66,7 @@ lastCUDAProfile <- function() {
 }
 
 leave_expression <- function(profiler) {
-  the$in_expression <- FALSE
+  the$expression_pid <- NULL
   profiler$is_over <- TRUE
 }
 
@@ -88,5 +88,15 @@ salvage_profile <- function(profiler) {
     },
     error = function(error) paste("Its profile is lost.", conditionMessage(error))
   )
-  message("The profiled code did not run to its end. ", outcome)
+  text <- paste("The profiled code did not run to its end.", outcome)
+  if (message_would_exit()) writeLines(text, stderr()) else message(text)
+}
+
+# A tryCatch() that takes messages would get ours in place of the condition on its way there.
+message_would_exit <- function() {
+  takes_messages <- function(frame) {
+    identical(sys.function(frame), tryCatch) &&
+      any(c("condition", "message", "simpleMessage") %in% sys.frame(frame)$classes)
+  }
+  any(vapply(seq_len(sys.nframe()), takes_messages, NA))
 }

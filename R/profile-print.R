@@ -8,6 +8,7 @@ print.CUDAProfileInfo <- function(x, ...) {
 #' @rdname CUDAProfileInfo
 #' @export
 format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...) {
+  check_number(width, "a number of characters", is_whole)
   shown <- first_rows(x, n)
   is_whole <- is_whole_profile(x)
   sentences <- c(
@@ -18,8 +19,20 @@ format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...)
   c(
     format_sentences(sentences, width),
     if (nrow(shown) > 0) c("", format_table(operation_cells(shown), "name", width)),
-    format_hidden_rows(nrow(x), nrow(shown))
+    format_hidden_rows(nrow(x), nrow(shown)),
+    format_sentences(added_columns_note(x), width)
   )
+}
+
+# Counters, and the user's own.
+added_columns_note <- function(x) {
+  added <- setdiff(names(x), c(names(required_columns), names(known_column_types())))
+  if (nrow(x) > 0 && length(added) > 0) {
+    sprintf(
+      "as.data.frame(x) also shows %s.",
+      cli::ansi_strtrim(toString(encodeString(added)), 120)
+    )
+  }
 }
 
 headline <- function(x, is_whole) {

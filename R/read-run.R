@@ -74,7 +74,11 @@ describe_run <- function(stated, parsed, operations, events) {
   derived <- list(
     run = paste0("log-", parsed$digest),
     source = if (parsed$is_ours) "RCUDA" else "command-line profiler",
-    walltime = sum(intervals$end - intervals$start),
+    walltime = if (length(intervals$start) == 0 && nrow(operations) > 0) {
+      NA_real_
+    } else {
+      sum(intervals$end - intervals$start)
+    },
     operations = nrow(operations),
     dropped = if (parsed$is_ours) count_events(events, "dropped") else NA_real_,
     complete = TRUE

@@ -24,7 +24,8 @@ writeCUDAProfile <- function(x, file, format = "csv") {
   operations <- as_log_operations(x)
 
   # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-  draft <- if (isTRUE(file.size(path) > 0)) tempfile(".draft", dirname(path)) else path
+  is_new <- !file.exists(path)
+  draft <- if (is_new || file.size(path) > 0) tempfile(".draft", dirname(path)) else path
   writer <- .Call(rcuda_c_writer_open, draft, format)
   on.exit({
     .Call(rcuda_c_writer_free, writer)
@@ -33,7 +34,10 @@ writeCUDAProfile <- function(x, file, format = "csv") {
   for (run in levels(side_tables(x)$runs$run)) {
     write_run(writer, rows_of_run(operations, run), lapply(side_tables(x), rows_of_run, run), run)
   }
-  if (draft != path && !(Sys.chmod(draft, file.mode(path), FALSE) && file.rename(draft, path))) {
+  if (draft != path && !is_new) {
+    Sys.chmod(draft, file.mode(path), FALSE)
+  }
+  if (draft != path && !file.rename(draft, path)) {
     stop_rcuda(
       "io",
       sprintf("Cannot replace %s.", quoted(file)),
@@ -61,7 +65,10 @@ as_log_operations <- function(x) {
   if (anyNA(operations$id)) {
     stop_rcuda("argument", "A log cannot hold an operation whose `id` is NA.", "Keep the ids.")
   }
-  if (identical(operations$name, readable_names(as.character(operations$method)))) {
+  for (name in c("method", "name", "kind")) {
+    operations[[name]] <- as.character(operations[[name]])
+  }
+  if (identical(operations$name, readable_names(operations$method))) {
     operations$name <- NULL
   }
 

@@ -49,9 +49,10 @@ The configuration file chooses the other columns: see \code{\link[=cudaProfiler]
 side tables, and \code{attr(x, "metadata")} the lines of the log's header.
 
 A profile stays one through \code{[}, sorting, \code{rbind()} and dplyr's verbs for as long as it has the
-columns above; otherwise the result is a plain data frame. \code{rbind()} merges the side tables of
-different runs, and fills the columns that some lack with \code{NA}. \code{dplyr::bind_rows()} does not see
-side tables, so on different runs it gives a plain data frame.
+columns above, numbers are still numbers and no row is all \code{NA}. Otherwise the result is a plain
+data frame, as it is after \code{dplyr::group_by()}. \code{rbind()} merges the side tables of different
+runs, and fills the columns that some lack with \code{NA}. \code{dplyr::bind_rows()} does not see side
+tables, so on different runs it gives a plain data frame.
 }
 \examples{
 info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))

@@ -72,9 +72,10 @@ in order. A pointer takes a vector, matrix or array, which goes as the declared 
 array from \code{\link[=copyToDevice]{copyToDevice()}}, which is used in place. A structure takes its bytes as a raw vector.
 
 Bare PTX, with no mangled name and no source, does not say what a pointer points to. There,
-integers and logicals go as \code{int}, and \code{.numericAsDouble} decides for doubles. For a cubin or
-fatbin only sizes are known, so a single integer goes as an integer and a single double as a
-\code{float} or \code{double}; to pass an array of length 1, name it in \code{outputs} or use \code{\link[=copyToDevice]{copyToDevice()}}.
+integers and logicals go as \code{int}, and \code{.numericAsDouble} decides for doubles. Nor does it always
+tell a pointer from a 64-bit integer, and a bare cubin or fatbin gives only sizes. Then a single
+number goes by value, as its R type suggests, and anything longer as an array. To pass an array of
+length 1, name it in \code{outputs} or use \code{\link[=copyToDevice]{copyToDevice()}}.
 
 RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 \code{rcuda_driver}, whose field \code{restart} says whether R must be restarted to use CUDA again.

@@ -23,10 +23,10 @@ content. \code{names(m)} lists the kernels and \code{m$name} is one, for \code{\
 readable name, such as \code{"scale<float>"}, or by its mangled one if it is overloaded.
 }
 \details{
-A kernel's parameter types come from its mangled name or its source, and their names from its
-source: what was compiled, or a \code{.cu} file of the same name beside the module. RCUDA reads plain
-declarations and simple \code{typedef}s, and does not run the preprocessor. Print the module to see
-what it knows.
+A kernel's parameter types come from the compiler or its mangled name, and their names from its
+source. For a compiled module the source is a \code{.cu} file of the same name beside it. RCUDA does
+not run the preprocessor on that file, so it follows a simple \code{typedef} only if there is no \verb{#if}.
+Print the module to see what it knows.
 
 Listing the kernels of a cubin or fatbin needs a CUDA 12.4 driver. With an older one, only
 \verb{extern "C"} kernels are found, from the source beside the file.

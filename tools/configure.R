@@ -17,7 +17,7 @@ if (is.null(headers)) {
   flags <- c("-DRCUDA_HAVE_CUDA=1", "-Icuda/shim", include_flags(headers))
 }
 
-sources <- Sys.glob(file.path("src", folders, "*.c"))
+sources <- c("src/init.c", Sys.glob(file.path("src", folders, "*.c")))
 objects <- sub("^src/(.*)c$", "\\1o", sources)
 makevars <- readLines("src/Makevars.in")
 makevars <- sub("@CUDA_CPPFLAGS@", paste(flags, collapse = " "), makevars, fixed = TRUE)

@@ -6,7 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # Each need is a command, R::package, or a file's path; after "=" comes its Debian package.
-build_needs=(Rscript=r-base-core gcc=gcc g++=g++ make=make R::cli=r-cran-cli)
+build_needs=(Rscript=r-base-core gcc=gcc 'g++=g++' make=make R::cli=r-cran-cli)
 # shellcheck disable=SC2034  # used by the commands
 test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-callr
   R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate)

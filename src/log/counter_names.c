@@ -29,18 +29,25 @@ const char *const rcuda_old_counters[] = {
 /* clang-format on */
 const size_t rcuda_n_old_counters = RCUDA_COUNT(rcuda_old_counters);
 
-static bool is_metric_name(rcuda_span word) {
+static bool is_plain(rcuda_span word) {
   for (size_t i = 0; i < word.size; i++) {
     if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789_.", rcuda_ascii_lower(word.text[i]))) {
       return false;
     }
   }
-  return memmem(word.text, word.size, "__", 2) != NULL;
+  return true;
 }
 
 bool rcuda_is_counter(rcuda_span word) {
   for (size_t i = 0; i < rcuda_n_old_counters; i++) {
     if (rcuda_span_is(word, rcuda_old_counters[i])) return true;
   }
-  return is_metric_name(word);
+  /* Fermi and Kepler numbered these by cache slice, texture unit or scheduler. */
+  static const char *const families[] = {
+      "l2_subp", "fb_subp", "tex0_",       "tex1_",
+      "tex2_",   "tex3_",   "inst_issued", "thread_inst_executed_"};
+  for (size_t i = 0; i < RCUDA_COUNT(families); i++) {
+    if (rcuda_span_starts(word, families[i])) return is_plain(word);
+  }
+  return is_plain(word) && memmem(word.text, word.size, "__", 2) != NULL;
 }

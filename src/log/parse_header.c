@@ -206,6 +206,7 @@ rcuda_status rcuda_parse_column_line(rcuda_parser *parser, rcuda_span line, rcud
   state->method = rcuda_table_column(table, rcuda_span_of("method"));
   state->gputime = rcuda_table_column(table, rcuda_span_of("gputime"));
   state->cputime = rcuda_table_column(table, rcuda_span_of("cputime"));
+  state->occupancy = rcuda_table_column(table, rcuda_span_of("occupancy"));
   state->id = rcuda_table_column(table, rcuda_span_of("id"));
   bool is_whole = state->method && state->gputime &&
                   (!run->is_ours || (state->id && names_declared_columns(parser, table, line)));

@@ -3,6 +3,7 @@
 #include "log/number.h"
 #include "log/parser.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -150,6 +151,31 @@ static bool looks_whole(rcuda_parser *parser, row_shape shape, size_t usual_widt
   return shape.width >= usual_width && is_closed;
 }
 
+static bool is_within(const rcuda_vector *column, double most) {
+  if (!column || !column->has_next || column->type != RCUDA_DOUBLE) return true;
+  return column->next.number >= 0 && column->next.number <= most;
+}
+
+/* A field lost or gained shifts the later ones, which then hold impossible values. */
+static bool check_ranges(rcuda_parser *parser) {
+  const rcuda_run_state *state = &parser->state;
+  if (is_within(state->gputime, DBL_MAX) && is_within(state->cputime, DBL_MAX) &&
+      is_within(state->occupancy, 1))
+    return true;
+  rcuda_note_damage(parser, "times of 0 or more, and an occupancy from 0 to 1");
+  return false;
+}
+
+/* A kernel's row that stops before the occupancy that earlier ones had was cut. */
+static bool check_occupancy(rcuda_parser *parser, const char *method) {
+  rcuda_run_state *state = &parser->state;
+  if (!state->occupancy || rcuda_span_starts(rcuda_span_of(method), "mem")) return true;
+  if (state->occupancy->has_next) state->kernels_have_occupancy = true;
+  if (state->occupancy->has_next || !state->kernels_have_occupancy) return true;
+  rcuda_note_damage(parser, "a kernel's occupancy");
+  return false;
+}
+
 static bool check_old_operation(rcuda_parser *parser, row_shape shape) {
   rcuda_run_state *state = &parser->state;
   if (!state->method->has_next || !state->gputime->has_next ||
@@ -158,11 +184,9 @@ static bool check_old_operation(rcuda_parser *parser, row_shape shape) {
     return false;
   }
   double gputime = state->gputime->next.number;
-  if (!isfinite(gputime) || gputime < 0) {
-    rcuda_note_damage(parser, "a gputime of 0 or more");
-    return false;
-  }
+
   const char *method = parser->log.dictionary.words[state->method->next.code];
+  if (!check_occupancy(parser, method)) return false;
   size_t *usual_width = &state->last_widths[rcuda_span_starts(rcuda_span_of(method), "memc")];
   if (parser->line_is_unended && !looks_whole(parser, shape, *usual_width)) {
     rcuda_note_damage(parser, "a line end");
@@ -190,7 +214,8 @@ static rcuda_status end_operation(rcuda_parser *parser, outcome result, row_shap
   rcuda_run *run = rcuda_current_run(parser);
   if (result == READ) {
     parser->state.ends_in_stop = false;
-    bool is_sound = run->is_ours ? check_our_operation(parser) : check_old_operation(parser, shape);
+    bool is_sound = check_ranges(parser) && (run->is_ours ? check_our_operation(parser)
+                                                          : check_old_operation(parser, shape));
     if (!is_sound) result = DAMAGED;
   }
   return end_row(&run->operations, result, err);
@@ -199,13 +224,16 @@ static rcuda_status end_operation(rcuda_parser *parser, outcome result, row_shap
 rcuda_status rcuda_parse_csv_row(rcuda_parser *parser, rcuda_span line, rcuda_error *err) {
   row_shape shape = {0, line};
   rcuda_table *table = &rcuda_current_run(parser)->operations;
-  outcome result = read_fields(parser, table, rcuda_fields_of(line), &shape);
+  outcome result = parser->state.has_pair_rows
+                       ? read_pairs(parser, line, &shape)
+                       : read_fields(parser, table, rcuda_fields_of(line), &shape);
   return end_operation(parser, result, shape, err);
 }
 
 rcuda_status rcuda_parse_pair_row(rcuda_parser *parser, rcuda_span line, rcuda_error *err) {
   row_shape shape = {0, line};
   outcome result = read_pairs(parser, line, &shape);
+  if (result == READ) parser->state.has_pair_rows = true;
   return end_operation(parser, result, shape, err);
 }
 

@@ -9,10 +9,11 @@
 typedef struct {
   bool has_column_line;
   bool ends_in_stop;
+  bool has_pair_rows, kernels_have_occupancy;
   bool has_hex_base;
   uint64_t hex_base;     /* an old log's timestamps exceed 2^53, so they are kept as offsets */
   size_t last_widths[2]; /* values in the latest kernel row and the latest copy row */
-  rcuda_vector *method, *gputime, *cputime, *id;
+  rcuda_vector *method, *gputime, *cputime, *occupancy, *id;
 } rcuda_run_state;
 
 struct rcuda_parser {

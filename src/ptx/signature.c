@@ -44,10 +44,12 @@ static bool same(rcuda_span a, rcuda_span b) {
 }
 
 /* A pointer and a 64-bit integer are both .u64. The compiler loads a pointer into a register and
- * then converts that register to a global address. */
+ * then converts that register to a global address, or uses it as one. */
 static bool is_used_as_address(rcuda_span body, rcuda_span name) {
   rcuda_span holder = {body.text, 0};
   for (rcuda_span token; (token = rcuda_ptx_token(&body)).size > 0;) {
+    if (token.text[0] == '[' && holder.size > 0 && same(rcuda_ptx_token(&body), holder))
+      return true;
     bool loads = rcuda_span_starts(token, "ld.param");
     if (!loads && !rcuda_span_starts(token, "cvta.to.global")) continue;
     rcuda_span target = rcuda_ptx_token(&body);

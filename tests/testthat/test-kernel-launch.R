@@ -62,6 +62,8 @@ test_that("wrong arguments are refused before anything reaches the device", {
       "another context" = run(elsewhere, 1, 0, 1, gridBy = 1),
       "passed by value" = run(1, 1, 0, 1, gridBy = 1, outputs = "n"),
       "positions from 1 to 4" = run(1, 1, 0, 1, gridBy = 1, outputs = 5),
+      "only by case" = run(1, 1, Sigma = 1, 0, gridBy = 1),
+      "one count or the data" = run(1, 1, 0, 1, gridBy = c(1000, 1000)),
       "given twice" = run(1, n = 1, n = 0, 1, gridBy = 1),
       "`gridDim` must be" = run(1, 1, 0, 1, gridDim = 0, blockDim = 1),
       "`blockDim` is needed" = run(1, 1, 0, 1, gridDim = 1),
@@ -81,6 +83,7 @@ test_that("wrong arguments are refused before anything reaches the device", {
 })
 
 test_that("gridBy gives enough blocks", {
+  expect_equal(launch_shape(gridBy = 0.3), c(1, 1, 1, 256, 1, 1))
   expect_equal(launch_shape(gridBy = 257), c(2, 1, 1, 256, 1, 1))
   expect_equal(launch_shape(blockDim = c(4, 2), gridBy = numeric(17)), c(3, 1, 1, 4, 2, 1))
 })

@@ -66,3 +66,22 @@ test_that("the sample kernels are PTX that a CUDA 12.0 driver accepts", {
     ))
   }
 })
+
+test_that("the compiler, not the text, gives an extern C kernel's types", {
+  code <- c(
+    "#ifdef WIDE",
+    "typedef double *reals;",
+    'extern "C" __global__ void k(reals x) {}',
+    "#else",
+    'extern "C" __global__ void k(float *x) {}',
+    "#endif",
+    '#define KERNEL(name, T) extern "C" __global__ void name(const T *x) {}',
+    "KERNEL(made, short)"
+  )
+  result <- with_standin(
+    lines = code,
+    outcome_of(printed(loadModule(code = lines, options = "-DWIDE")))
+  )
+  skip_if(inherits(result$error, "rcuda_unsupported"), "no NVRTC")
+  expect_equal(result$value, "<CUDA module with 2 kernels> k(double* x) made(short const*)")
+})

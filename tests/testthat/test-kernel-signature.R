@@ -1,5 +1,5 @@
-types_in <- function(source, options = character()) {
-  lapply(source_declarations(source, options), function(parameters) {
+types_in <- function(source) {
+  lapply(source_declarations(source), function(parameters) {
     structure(field(parameters, "type"), names = field(parameters, "name"))
   })
 }
@@ -32,7 +32,7 @@ test_that("declarations are read from source as people write it", {
 test_that("a type that the preprocessor could change is unknown, not guessed", {
   kernel <- "\n__global__ void k(real *x) {}"
   expect_equal(types_in(paste("#define real float", kernel))$k, c(x = "float"))
-  expect_equal(types_in(kernel, "-Dreal=double")$k, c(x = "double"))
+  expect_equal(types_in("__global__ void k(double *RESTRICT x) {}")$k, c(x = "double"))
   expect_equal(
     types_in(paste("#ifndef real\n#define real float\n#endif", kernel))$k,
     c(x = NA_character_)
@@ -48,9 +48,11 @@ test_that("PTX gives each parameter's size, and shows which are pointers", {
     .visible .entry k(.param .u64 k_0, .param .u64 k_1, .param .align 8 .b8 k_2[24],
                       .param .u64 .ptr .global .align 4 k_3, .param.f32 k_4) .maxntid 64, 1, 1
     { ld.param.u64 %rd1, [k_0]; ld.param.u64 %rd2, [k_1]; { cvta.to.global.u64 %rd3, %rd1; } }
+    .entry direct(.param .u64 d) { ld.param.u64 %rd1, [d]; ld.global.nc.f32 %f1, [%rd1+4]; }
     .entry none { ret; }'
   )
-  expect_named(kernels, c("k", "none"))
+  expect_named(kernels, c("k", "direct", "none"))
+  expect_true(kernels$direct$is_pointer)
   expect_equal(
     kernels$k,
     list(
@@ -73,12 +75,15 @@ test_that("the mangled name gives types, the source names, and stale source noth
     describe("_Z5scaleIdEvPT_i", c(8, 4), "template <class T> __global__ void scale(T *x, int n)"),
     c("double* x", "int n")
   )
-  expect_equal(describe("k", c(8, 4), "__global__ void k(float *x)"), c("8 bytes", "4 bytes"))
-  expect_equal(describe("k", 4, "__global__ void k(float a)", "u32"), "32-bit integer")
-  expect_equal(
-    describe("k", 8, "__global__ void k(float *x); __global__ void k(double *x);"),
-    "8 bytes"
-  )
+  expect_unknown <- function(expected, ...) {
+    expect_warning(described <- describe("k", ...), "no single declaration", class = "rcuda_parse")
+    expect_equal(described, expected)
+  }
+  expect_unknown(c("8 bytes", "4 bytes"), c(8, 4), "__global__ void k(float *x)")
+  expect_unknown("32-bit integer", 4, "__global__ void k(float a)", "u32")
+  expect_unknown("8 bytes", 8, "__global__ void k(float *x); __global__ void k(double *x);")
+  twins <- "namespace a { __global__ void k(int *in, int *out); } namespace b { __global__ void k(int *out, int *in); }"
+  expect_equal(describe("_ZN1a1kEPiS0_", c(8, 8), twins), c("int*", "int*"))
 })
 
 test_that("values are converted exactly, or refused", {

@@ -84,3 +84,17 @@ test_that("cudaTable lists the tables that there are", {
     class = "rcuda_argument"
   )
 })
+
+test_that("two readings of a growing log bind to the fuller one's tables", {
+  early <- read_lines(small_log()[-9])
+  late <- read_lines(small_log())
+  expect_identical(rbind(early, late[3, ]), late)
+})
+
+test_that("added columns are mentioned, and a column of numbers cannot become text", {
+  x <- read_lines(small_log())
+  x$speed <- 1
+  expect_match(printed(x), "also shows speed.$")
+  x$device <- "gpu0"
+  expect_plain(x)
+})

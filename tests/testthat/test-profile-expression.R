@@ -113,3 +113,32 @@ test_that("an empty profile says why, from evidence", {
   expect_match(printed(empty$unrecorded), "saw 1 kernel launch, but CUPTI gave no record")
   expect_match(printed(empty$opencl), "OpenCL is loaded")
 })
+
+test_that("a handler for any condition gets the error, not our message", {
+  caught <- with_standin(tryCatch(profileCUDA(stop("boom")), condition = identity))
+  expect_condition_like(caught, "simpleError", "boom")
+})
+
+test_that("a forked child can profile itself, and leaves its parent's log whole", {
+  rows <- with_standin({
+    parent <- profileCUDA({
+      children <- parallel::mclapply(
+        1:2,
+        function(i) nrow(profileCUDA(play_recording())),
+        mc.cores = 2
+      )
+      play_recording()
+    })
+    c(unlist(children), nrow(parent))
+  })
+  expect_equal(rows, rep(recorded_operations, 3))
+})
+
+test_that("the config cannot be overwritten by the log", {
+  config <- file_with("gridsize")
+  expect_error(
+    profileCUDA(stop("ran"), config, config = config),
+    "cannot be the log",
+    class = "rcuda_io"
+  )
+})

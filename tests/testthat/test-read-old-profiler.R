@@ -118,9 +118,31 @@ test_that("spliced, misshapen and spreadsheet-damaged rows are left out", {
   rejects(paste(row, row), "each of the header's columns at most once")
   rejects("method=[ k ] gputime=[ 1 cputime=[ 2 ]", "pairs")
   rejects("method=[ k ] cputime=[ 2 ]", "a method, its gputime")
-  rejects("1.18E+15,k,1,2", "16 hexadecimal digits")
-  rejects(',k,"1,5",2', "a number for 'gputime'")
-  rejects(",k,-1,2", "a gputime of 0 or more")
+
+  rejects("method=[ k ] gputime=[ 1 ] cputime=[ -2 ]", "times of 0 or more")
+  rejects(",Segmentation fault, 1, 2", "pairs")
+})
+
+test_that("a CSV row that lost a field, or that a spreadsheet changed, is left out", {
+  header <- c(
+    old_header,
+    "gpustarttimestamp,method,gputime,cputime,gridsizeX,occupancy,branch",
+    ",k,1,2,64,0.5,9"
+  )
+  expected <- c(
+    "1.18E+15,k,1,2,64,0.5,9" = "16 hexadecimal digits",
+    ',k,"1,5",2,64,0.5,9' = "a number for 'gputime'",
+    ",k,1,2,6" = "a kernel's occupancy",
+    ",k,1,64,1,9" = "times of 0 or more, and an occupancy from 0 to 1"
+  )
+  for (row in names(expected)) {
+    expect_warning(
+      x <- read_lines(header, row),
+      paste("line 6: expected", expected[[row]]),
+      class = "rcuda_parse"
+    )
+    expect_equal(nrow(x), 1)
+  }
 })
 
 test_that("a last line with no line end is kept only if it is plainly whole", {

@@ -65,7 +65,7 @@ SEXP rcuda_c_profiler_switch(SEXP mode_sexp) {
 /* Tells Nsight of a start or stop. False when the driver refuses, as it does with no context. */
 SEXP rcuda_c_profiler_mark(SEXP start_sexp) {
   rcuda_require_driver();
-  /* cuProfilerStop synchronises, which would ruin a graph that is being captured. */
+  /* Either call would ruin a graph that is being captured. */
   if (is_open() && rcuda_watch_is_building_graph()) return Rf_ScalarLogical(FALSE);
   CUresult result =
       Rf_asLogical(start_sexp) ? rcuda_driver.profiler_start() : rcuda_driver.profiler_stop();
