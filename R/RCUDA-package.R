@@ -34,6 +34,7 @@
 the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
+  offer_nvtx_tool()
   reg.finalizer(the, function(state) finish_open_profiler(), onexit = TRUE)
 }
 

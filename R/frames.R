@@ -61,3 +61,23 @@ group_numbers <- function(columns) {
     1
   )
 }
+
+# The sum of the known values in each of the groups 1 to `n_groups`.
+sum_by <- function(values, group, n_groups) {
+  is_known <- !is.na(values) & !is.na(group)
+  sums <- numeric(n_groups)
+  if (any(is_known)) {
+    sums[unique(group[is_known])] <- rowsum(
+      as.double(values[is_known]),
+      group[is_known],
+      reorder = FALSE
+    )
+  }
+  sums
+}
+
+rows_of_run <- function(frame, run) {
+  rows <- take_rows(frame, frame$run == run)
+  rows$run <- NULL
+  rows
+}

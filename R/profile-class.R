@@ -16,7 +16,18 @@
 #' | `device`, `context` | CUDA's numbers for them |
 #' | `run`, `id` | the operation's key: the profiled process, and a number within it |
 #'
-#' The configuration file chooses the other columns: see [cudaProfiler()]. [cudaTable()] gives the
+#' By default it also has these, which are `NA` where they do not apply:
+#'
+#' | column | meaning |
+#' |---|---|
+#' | `srcfile`, `srcline` | the innermost line of your own code that launched it; `NA` where R kept no source |
+#' | `rfunction` | the innermost function of your own |
+#' | `stack` | R's whole stack, as a row of `cudaTable(x, "stacks")` |
+#' | `range` | the path of the ranges in which it was launched: see [cudaRange()] |
+#' | `libcall` | the CUDA library function that launched it, such as `cublasDgemm_v2` |
+#'
+#' The configuration file chooses the other columns: see [cudaProfiler()].
+#' [cudaTable()] gives the
 #' side tables, and `attr(x, "metadata")` the lines of the log's header.
 #'
 #' A profile stays one through `[`, sorting, `rbind()` and dplyr's verbs for as long as it has the
@@ -59,6 +70,10 @@ known_column_types <- function() {
   unlist(.Call(rcuda_c_known_columns))
 }
 
+usual_columns <- function() {
+  c(names(required_columns), names(known_column_types()), host_columns)
+}
+
 # `tables` is a named list of data frames. Each has a `run` column, as `operations` does.
 new_profile <- function(operations, tables) {
   runs <- as.character(tables$runs$run)
@@ -66,7 +81,7 @@ new_profile <- function(operations, tables) {
     frame$run <- factor(frame$run, runs)
     frame
   }
-  operations <- columns_first(operations, c(names(required_columns), names(known_column_types())))
+  operations <- columns_first(operations, usual_columns())
   tables <- lapply(tables[order(names(tables), method = "radix")], with_run_factor)
   restore_profile(with_run_factor(operations), tables)
 }

@@ -34,6 +34,9 @@
 #' | `localblocksize` | `localworkgroupsize`, which is for OpenCL and so is `NA` |
 #' | `apitrace`* | table `api` and column `correlation`: see [cudaTable()] |
 #' | `memorytrace`* | table `memory` |
+#' | `rstack`* | `srcfile`, `srcline`, `rfunction`, `stack`, and what [cudaIdleTime()] needs; implies `apitrace` |
+#' | `nvtx`* | column `range` and table `ranges`: see [cudaRange()]; implies `apitrace` |
+#' | `libcall`* | column `libcall`; implies `apitrace` |
 #' | `profilelogformat CSV` or `KVP` | sets `format`, unless the call gives it |
 #' | `enableonstart 0` or `1` | sets `start`, unless the call gives it |
 #' | `conckerneltrace`, `countermodeaggregate` | nothing: accepted for old files |
@@ -95,6 +98,7 @@ cudaProfiler <- function(
 
   .Call(rcuda_c_driver_version) # with no driver, that is the error to give
   load_library("cupti")
+  check_stack_reading()
   finish_open_profiler()
   limits <- as.double(c(delay, duration, maxOperations))
   .Call(

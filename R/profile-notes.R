@@ -43,6 +43,12 @@ loss_notes <- function(x, is_whole) {
     if (count_events(tables$events, "limit") > 0) "Capture ended early, at maxOperations.",
     if (!all(tables$runs$complete)) "The log was cut short, so its end is missing.",
     lost_records(tables$events),
+    if (count_events(tables$events, "unsampled") > 0) {
+      "This R's stack could not be sampled, so lines are missing, and blocked and gc time count as R."
+    },
+    if (count_events(tables$events, "unsubscribed") > 0 && any(host_columns %in% names(x))) {
+      "Another tool, such as torch.profiler, holds CUPTI's callbacks, so operations have no R lines or library calls, and failed allocations are missing. Restart R to get them."
+    },
     if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
       kernels_went_unrecorded(tables)
     }

@@ -14,19 +14,23 @@ format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...)
   sentences <- c(
     headline(x, is_whole),
     if (is_whole) device_lines(x),
+    if (is_whole && !is.null(side_tables(x)[["memory"]])) memory_notes(side_tables(x)$memory),
     if (is_whole && nrow(x) == 0) why_empty(side_tables(x)) else loss_notes(x, is_whole)
   )
   c(
     format_sentences(sentences, width),
     if (nrow(shown) > 0) c("", format_table(operation_cells(shown), "name", width)),
     format_hidden_rows(nrow(x), nrow(shown)),
-    format_sentences(added_columns_note(x), width)
+    format_sentences(added_columns_note(x), width),
+    if (nrow(x) > 0 && "stack" %in% names(x) && has_timeline(x)) {
+      c(call_section(x, width), idle_section(x, width))
+    }
   )
 }
 
 # Counters, and the user's own.
 added_columns_note <- function(x) {
-  added <- setdiff(names(x), c(names(required_columns), names(known_column_types())))
+  added <- setdiff(names(x), usual_columns())
   if (nrow(x) > 0 && length(added) > 0) {
     sprintf(
       "as.data.frame(x) also shows %s.",

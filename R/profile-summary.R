@@ -3,7 +3,9 @@
 #' Adds up a profile's operations, largest GPU time first.
 #'
 #' @param object A profile.
-#' @param by What to group by: `"method"`, `"stream"`, `"device"` or `"run"`.
+#' @param by What to group by: `"method"`; `"line"` or `"function"`, the innermost of your own code;
+#'   `"call"`, a tree of calls that looks inside packages; `"range"`, `"libcall"`, `"stream"`,
+#'   `"device"` or `"run"`.
 #' @param x A summary.
 #' @inheritParams CUDAProfileInfo
 #' @param ... Passed on to `format()`.
@@ -15,41 +17,67 @@
 #' * `throughput`: for copies and memsets, bytes a second.
 #'
 #' By method it also has `name` and `kind`. Operations with no times count only in `numCalls`.
+#'
+#' By line the grouping is `srcfile`, `srcline` and `code`. Lines and functions also have `waittime`:
+#' how long R waited there, in a synchronisation, copy or free, for a GPU that was at work. It is `NA`
+#' for part of a profile.
+#'
+#' By call, each row is a chain of calls, `call`, and comes before its callees. `numCalls`, `gputime`
+#' and `share` include theirs, and `selftime` does not. `name` and `depth` place it in the tree. A
+#' call with under 1 % of the time counts as part of its caller.
 #' @aliases CUDAProfileSummaryInfo
 #' @export
 #' @examples
 #' info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
 #' summary(info)
-#' summary(info, by = "device")
+#' summary(info, by = "line")
 summary.CUDAProfileInfo <- function(object, by = "method", ...) {
   check_choice(by, names(summary_keys))
-  if (by == "stream" && !"streamid" %in% names(object)) {
-    stop_lacking("column 'streamid'", "streamid")
+  result <- if (by == "call") {
+    summarise_calls(object)
+  } else {
+    groups <- new_frame(
+      if (by %in% c("line", "function")) {
+        summarise_by_place(object, by)
+      } else {
+        summarise_by_columns(object, by)
+      }
+    )
+    take_rows(groups, order(-groups$gputime))
   }
-  operations <- as.data.frame(object)
-  keys <- summary_keys[[by]]
-  group <- group_numbers(operations[keys])
-  first <- !duplicated(group)
-
-  result <- c(take_rows(operations[keys], first), summarise_times(operations, group))
-  if (by == "method") {
-    result <- c(result, take_rows(operations[c("name", "kind")], first))
-  }
-  result <- take_rows(new_frame(result), order(-result$gputime))
-  class(result) <- c("CUDAProfileSummaryInfo", "data.frame")
-  result
+  structure(result, class = c("CUDAProfileSummaryInfo", "data.frame"))
 }
 
 # CUDA numbers streams and devices within a process.
 summary_keys <- list(
   method = "method",
+  line = c("srcfile", "srcline", "code"),
+  "function" = "rfunction",
+  call = "call",
+  range = "range",
+  libcall = "libcall",
   stream = c("run", "device", "streamid"),
   device = c("run", "device"),
   run = "run"
 )
 
-summarise_times <- function(operations, group) {
-  group <- factor(group, seq_len(max(group, 0L)))
+summarise_by_columns <- function(x, by) {
+  operations <- as.data.frame(x)
+  keys <- summary_keys[[by]]
+  for (absent in setdiff(keys, names(x))) {
+    stop_lacking(sprintf("column '%s'", absent), if (absent == "range") "nvtx" else absent)
+  }
+  group <- group_numbers(operations[keys])
+  first <- !duplicated(group)
+  c(
+    take_rows(operations[keys], first),
+    summarise_times(operations, group, sum(first)),
+    if (by == "method") take_rows(operations[c("name", "kind")], first)
+  )
+}
+
+summarise_times <- function(operations, group, n_groups) {
+  group <- factor(group, seq_len(n_groups))
   per_group <- function(values, f, known = !is.na(values)) {
     as.double(tapply(values[known], group[known], f))
   }
@@ -89,25 +117,38 @@ format.CUDAProfileSummaryInfo <- function(x, n = 20, width = cli::console_width(
     return("No GPU operations to summarise.")
   }
   rows <- first_rows(x, n)
-  cells <- c(
-    group_cells(rows),
-    list(
-      calls = format_count(rows$numCalls),
-      gputime = format_time(rows$gputime),
-      share = format_share(rows$share),
-      mean = format_time(rows$mean),
-      min = format_time(rows$min),
-      max = format_time(rows$max),
-      throughput = format_throughput(rows$throughput)
-    )
-  )
+  cells <- if ("depth" %in% names(rows)) {
+    call_cells(rows)
+  } else {
+    c(group_cells(rows), figure_cells(rows))
+  }
   c(format_table(cells, names(cells)[1], width), format_hidden_rows(nrow(x), nrow(rows)))
+}
+
+# A line's code needs the room more than its operations' spread does.
+figure_cells <- function(rows) {
+  totals <- list(
+    calls = format_count(rows$numCalls),
+    gputime = format_time(rows$gputime),
+    share = format_share(rows$share)
+  )
+  if ("waittime" %in% names(rows)) {
+    return(c(totals, list(waittime = format_time(rows$waittime))))
+  }
+  c(
+    totals,
+    lapply(rows[c("mean", "min", "max")], format_time),
+    list(throughput = format_throughput(rows$throughput))
+  )
 }
 
 # A summary with columns added or taken away prints as the data frame that it is.
 is_intact_summary <- function(x) {
   figures <- c("numCalls", "gputime", "share", "mean", "min", "max", "throughput")
-  layouts <- c(list(c("method", figures, "name", "kind")), lapply(summary_keys[-1], c, figures))
+  layouts <- lapply(summary_keys, c, figures)
+  layouts$method <- c(layouts$method, "name", "kind")
+  layouts[c("line", "function")] <- lapply(layouts[c("line", "function")], c, "waittime")
+  layouts$call <- c("call", "numCalls", "gputime", "selftime", "share", "name", "depth")
   any(vapply(layouts, identical, NA, names(x)))
 }
 
@@ -115,9 +156,12 @@ group_cells <- function(rows) {
   if ("name" %in% names(rows)) {
     return(list(name = as.character(rows$name)))
   }
-  keys <- rows[intersect(c("run", "device", "streamid"), names(rows))]
+  if ("waittime" %in% names(rows)) {
+    return(list(where = place_labels(rows)))
+  }
+  keys <- rows[seq_len(match("numCalls", names(rows)) - 1)]
   if (ncol(keys) > 1 && nlevels(keys$run) == 1) {
     keys$run <- NULL
   }
-  lapply(keys, function(key) ifelse(is.na(key), "NA", as.character(key)))
+  lapply(keys, function(key) ifelse(is.na(key), "(none)", as.character(key)))
 }

@@ -11,8 +11,14 @@
 #' * `"api"` (option `apitrace`): each CUDA call on the host, with its `name`, `start`, `cputime`,
 #'   `thread` (0 is R's) and `result` code. `id` is the first operation that it launched, and
 #'   `correlation` matches that column of all of them.
-#' * `"memory"` (option `memorytrace`): each `action`, `"alloc"` or `"free"`, with its `kind` of
-#'   memory, `start`, `bytes`, `address`, `device`, `context` and its call's `correlation`.
+#' * `"memory"` (option `memorytrace`): each `action`, `"alloc"`, `"free"` or `"failed"`, with its
+#'   `kind` of memory, `start`, `bytes`, `address`, `device`, `context`, its call's `correlation`, and
+#'   the R line as operations have it. `inuse` is what the run had allocated on that device by then,
+#'   so its maximum is the peak, and `total` is the device's size. `held` marks what was not freed by
+#'   the end. That need not be a leak: frameworks keep freed blocks in a pool, which is all that CUDA sees.
+#' * `"ranges"` (option `nvtx`): each range's path (`range`), `name`, `start`, `end`, `thread` and `depth`.
+#' * `"stacks"` (option `rstack`): R's frames. Each `stack` has a `parent`, the function's `name` and
+#'   `package`, and where it was in your own code: `file`, `line` and `code`.
 #' * `"events"`: each start and stop, and what was noted in between.
 #' * `"header"`: the lines of the log's header.
 #'
@@ -32,7 +38,7 @@ cudaTable <- function(x, what) {
   if (missing(what)) {
     what <- NULL
   }
-  options <- c(api = "apitrace", memory = "memorytrace")
+  options <- c(api = "apitrace", memory = "memorytrace", ranges = "nvtx", stacks = "rstack")
   if (is_string(what) && what %in% setdiff(names(options), names(tables))) {
     stop_lacking(sprintf("table '%s'", what), options[[what]])
   }
@@ -59,12 +65,4 @@ capture_intervals <- function(events) {
   switches <- take_rows(events, events$event %in% c("start", "stop"))
   starts <- which(switches$event == "start")
   list(start = switches$time[starts], end = switches$time[starts + 1])
-}
-
-# The length of the union of intervals.
-union_length <- function(start, end) {
-  by_start <- order(start, method = "radix")
-  start <- start[by_start]
-  reach <- cummax(end[by_start])
-  sum(reach - pmax(start, c(-Inf, reach[-length(reach)])))
 }

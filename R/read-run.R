@@ -31,11 +31,7 @@ as_run <- function(parsed) {
     tables$events <- close_cut_events(tables$events, operations)
   }
   tables$runs <- describe_run(tables[["runs"]], parsed, operations, tables$events)
-  if (!is.null(tables[["api"]]) && !is.null(operations[["correlation"]])) {
-    launched <- match(tables$api$correlation, operations$correlation, incomparables = NA)
-    tables$api <- with_columns(tables$api, list(id = operations$id[launched]))
-  }
-  list(operations = operations, tables = tables)
+  join_host(operations, tables)
 }
 
 # A table with at least `columns`, which must have their usual types.

@@ -78,12 +78,6 @@ as_log_operations <- function(x) {
   columns_first(operations, append(known, others, after = match("memtransfersize", known) - 1))
 }
 
-rows_of_run <- function(frame, run) {
-  rows <- take_rows(frame, frame$run == run)
-  rows$run <- NULL
-  rows
-}
-
 write_run <- function(writer, operations, tables, run) {
   tables$runs <- with_columns(tables$runs, list(run = run))
   tables$runs$origin <- as.double(tables$runs$origin)

@@ -1,6 +1,7 @@
 // The least that tracing with CUPTI can cost: kernel and API records that nobody reads, and a
 // callback that does nothing. bench/launch-cost.R loads it into R, to time it beside RCUDA.
-// It also runs alone:  nvcc -arch=native -o floor floor.cu -lcupti && ./floor
+// It also runs alone:  nvcc -arch=native -o floor floor.cu -lcupti -lcublas && ./floor
+#include <cublas_v2.h>
 #include <cupti.h>
 
 #include <chrono>
@@ -25,16 +26,30 @@ static void discard(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t size) {
   free(buffer);
 }
 
-extern "C" void time_launches(int *count, double *microseconds_each) {
+template <class Work> static double microseconds_for(int count, Work work) {
   for (int i = 0; i < 1000; i++)
-    empty<<<1, 1>>>();
+    work();
   cudaDeviceSynchronize();
   auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < *count; i++)
-    empty<<<1, 1>>>();
+  for (int i = 0; i < count; i++)
+    work();
   cudaDeviceSynchronize();
   std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - start;
-  *microseconds_each = elapsed.count() / *count;
+  return elapsed.count() / count;
+}
+
+extern "C" void time_launches(int *count, double *microseconds_each) {
+  *microseconds_each = microseconds_for(*count, [] { empty<<<1, 1>>>(); });
+}
+
+extern "C" void time_products(int *count, double *microseconds_each) {
+  static cublasHandle_t handle;
+  static double *x;
+  if (!handle) cublasCreate(&handle), cudaMalloc(&x, 2 * 64 * sizeof *x);
+  double one = 1, zero = 0;
+  *microseconds_each = microseconds_for(*count, [&] {
+    cublasDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 8, 8, 8, &one, x, 8, x, 8, &zero, x + 64, 8);
+  });
 }
 
 // Gives -1 if CUPTI did not record the launches.

@@ -1,4 +1,5 @@
-# Prints what an empty launch costs under RCUDA, beside the bare-CUPTI floor and no profiler.
+# Prints what an empty launch costs under RCUDA, beside the bare-CUPTI floor and no profiler,
+# from a stack of 25 R frames; and what `libcall` adds to a small cuBLAS product.
 # From the project's root, with RCUDA installed:  Rscript bench/launch-cost.R
 processes <- 5L
 repeats <- 5L
@@ -20,6 +21,7 @@ build_floor <- function() {
       library,
       "bench/floor.cu",
       "-lcupti",
+      "-lcublas",
       "-I",
       file.path(dirname(dirname(cupti)), "include"),
       "-L",
@@ -35,15 +37,29 @@ build_floor <- function() {
 # Runs in a new process, since "unprofiled" must come before CUPTI has ever been attached.
 measure <- function(library, repeats, launches) {
   dyn.load(library)
-  time <- function(entry) .C(entry, launches, each = 0, PACKAGE = "floor")$each
+  time <- function(entry, count = launches) {
+    if (sys.nframe() < 25) {
+      time(entry, count)
+    } else {
+      .C(entry, count, each = 0, PACKAGE = "floor")$each
+    }
+  }
   unprofiled <- stats::median(replicate(repeats, time("time_launches")))
   rounds <- replicate(repeats, {
     floor <- time("time_floor")
     profile <- RCUDA::profileCUDA(profiled <- time("time_launches"))
-    stopifnot(floor > 0, nrow(profile) >= launches)
+    stopifnot(floor > 0, nrow(profile) >= launches, !anyNA(profile$stack))
     c(floor = floor, profiled = profiled, after = time("time_launches"))
   })
-  c(unprofiled = unprofiled, apply(rounds, 1, stats::median))
+  config <- readLines(system.file("prof.config", package = "RCUDA"))
+  writeLines(setdiff(config, "libcall"), without_libcall <- tempfile())
+  products <- replicate(repeats, {
+    RCUDA::profileCUDA(without <- time("time_products", launches %/% 5L), config = without_libcall)
+    profile <- RCUDA::profileCUDA(with <- time("time_products", launches %/% 5L))
+    stopifnot(profile$libcall[profile$kind == "kernel"] == "cublasDgemm_v2")
+    c(product = without, libcall = with - without)
+  })
+  c(unprofiled = unprofiled, apply(rbind(rounds, products), 1, stats::median))
 }
 
 library <- build_floor()
@@ -68,3 +84,6 @@ show("us a launch, in profileCUDA()", times["profiled", ])
 show("us a launch, after profileCUDA()", times["after", ])
 show("in profileCUDA() / floor", times["profiled", ] / times["floor", ])
 show("after profileCUDA() / unprofiled", times["after", ] / times["unprofiled", ])
+
+show("us a cuBLAS call, without libcall", times["product", ])
+show("us that libcall adds to it", times["libcall", ])

@@ -45,7 +45,18 @@ What is not known is \code{NA}.
 }
 
 
-The configuration file chooses the other columns: see \code{\link[=cudaProfiler]{cudaProfiler()}}. \code{\link[=cudaTable]{cudaTable()}} gives the
+By default it also has these, which are \code{NA} where they do not apply:\tabular{ll}{
+   column \tab meaning \cr
+   \code{srcfile}, \code{srcline} \tab the innermost line of your own code that launched it; \code{NA} where R kept no source \cr
+   \code{rfunction} \tab the innermost function of your own \cr
+   \code{stack} \tab R's whole stack, as a row of \code{cudaTable(x, "stacks")} \cr
+   \code{range} \tab the path of the ranges in which it was launched: see \code{\link[=cudaRange]{cudaRange()}} \cr
+   \code{libcall} \tab the CUDA library function that launched it, such as \code{cublasDgemm_v2} \cr
+}
+
+
+The configuration file chooses the other columns: see \code{\link[=cudaProfiler]{cudaProfiler()}}.
+\code{\link[=cudaTable]{cudaTable()}} gives the
 side tables, and \code{attr(x, "metadata")} the lines of the log's header.
 
 A profile stays one through \code{[}, sorting, \code{rbind()} and dplyr's verbs for as long as it has the

@@ -84,6 +84,9 @@ ignored with a warning. The options marked * are in the default file.\tabular{ll
    \code{localblocksize} \tab \code{localworkgroupsize}, which is for OpenCL and so is \code{NA} \cr
    \code{apitrace}* \tab table \code{api} and column \code{correlation}: see \code{\link[=cudaTable]{cudaTable()}} \cr
    \code{memorytrace}* \tab table \code{memory} \cr
+   \code{rstack}* \tab \code{srcfile}, \code{srcline}, \code{rfunction}, \code{stack}, and what \code{\link[=cudaIdleTime]{cudaIdleTime()}} needs; implies \code{apitrace} \cr
+   \code{nvtx}* \tab column \code{range} and table \code{ranges}: see \code{\link[=cudaRange]{cudaRange()}}; implies \code{apitrace} \cr
+   \code{libcall}* \tab column \code{libcall}; implies \code{apitrace} \cr
    \verb{profilelogformat CSV} or \code{KVP} \tab sets \code{format}, unless the call gives it \cr
    \verb{enableonstart 0} or \code{1} \tab sets \code{start}, unless the call gives it \cr
    \code{conckerneltrace}, \code{countermodeaggregate} \tab nothing: accepted for old files \cr

@@ -28,8 +28,14 @@ capturing), the numbers of \code{operations} and of \code{dropped} records, and 
 \item \code{"api"} (option \code{apitrace}): each CUDA call on the host, with its \code{name}, \code{start}, \code{cputime},
 \code{thread} (0 is R's) and \code{result} code. \code{id} is the first operation that it launched, and
 \code{correlation} matches that column of all of them.
-\item \code{"memory"} (option \code{memorytrace}): each \code{action}, \code{"alloc"} or \code{"free"}, with its \code{kind} of
-memory, \code{start}, \code{bytes}, \code{address}, \code{device}, \code{context} and its call's \code{correlation}.
+\item \code{"memory"} (option \code{memorytrace}): each \code{action}, \code{"alloc"}, \code{"free"} or \code{"failed"}, with its
+\code{kind} of memory, \code{start}, \code{bytes}, \code{address}, \code{device}, \code{context}, its call's \code{correlation}, and
+the R line as operations have it. \code{inuse} is what the run had allocated on that device by then,
+so its maximum is the peak, and \code{total} is the device's size. \code{held} marks what was not freed by
+the end. That need not be a leak: frameworks keep freed blocks in a pool, which is all that CUDA sees.
+\item \code{"ranges"} (option \code{nvtx}): each range's path (\code{range}), \code{name}, \code{start}, \code{end}, \code{thread} and \code{depth}.
+\item \code{"stacks"} (option \code{rstack}): R's frames. Each \code{stack} has a \code{parent}, the function's \code{name} and
+\code{package}, and where it was in your own code: \code{file}, \code{line} and \code{code}.
 \item \code{"events"}: each start and stop, and what was noted in between.
 \item \code{"header"}: the lines of the log's header.
 }

@@ -16,7 +16,9 @@
 \arguments{
 \item{object}{A profile.}
 
-\item{by}{What to group by: \code{"method"}, \code{"stream"}, \code{"device"} or \code{"run"}.}
+\item{by}{What to group by: \code{"method"}; \code{"line"} or \code{"function"}, the innermost of your own code;
+\code{"call"}, a tree of calls that looks inside packages; \code{"range"}, \code{"libcall"}, \code{"stream"},
+\code{"device"} or \code{"run"}.}
 
 \item{...}{Passed on to \code{format()}.}
 
@@ -36,6 +38,14 @@ A data frame of class \code{CUDAProfileSummaryInfo}. After the grouping columns 
 }
 
 By method it also has \code{name} and \code{kind}. Operations with no times count only in \code{numCalls}.
+
+By line the grouping is \code{srcfile}, \code{srcline} and \code{code}. Lines and functions also have \code{waittime}:
+how long R waited there, in a synchronisation, copy or free, for a GPU that was at work. It is \code{NA}
+for part of a profile.
+
+By call, each row is a chain of calls, \code{call}, and comes before its callees. \code{numCalls}, \code{gputime}
+and \code{share} include theirs, and \code{selftime} does not. \code{name} and \code{depth} place it in the tree. A
+call with under 1 \% of the time counts as part of its caller.
 }
 \description{
 Adds up a profile's operations, largest GPU time first.
@@ -43,5 +53,5 @@ Adds up a profile's operations, largest GPU time first.
 \examples{
 info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
 summary(info)
-summary(info, by = "device")
+summary(info, by = "line")
 }

@@ -4,7 +4,7 @@ source("tools/headers.R")
 
 declined <- nzchar(Sys.getenv("RCUDA_WITHOUT_CUDA"))
 headers <- if (!declined) find_headers()
-folders <- c("base", "log", "ptx", "occupancy", "r")
+folders <- c("base", "log", "ptx", "occupancy", "ranges", "r")
 if (is.null(headers)) {
   message(if (declined) "* RCUDA_WITHOUT_CUDA is set" else "* No CUDA and CUPTI headers were found")
   message("* RCUDA will read logs, but not profile or run kernels")
@@ -13,7 +13,7 @@ if (is.null(headers)) {
 } else {
   message("* CUDA headers:  ", dirname(headers[1]))
   message("* CUPTI headers: ", dirname(headers[2]))
-  folders <- c(folders, "cuda", "capture", "r/live")
+  folders <- c(folders, "cuda", "host", "capture", "r/live")
   flags <- c("-DRCUDA_HAVE_CUDA=1", "-Icuda/shim", include_flags(headers))
 }
 

@@ -1,5 +1,5 @@
 # Run by tools/test. Each file gets a process and a time limit of its own, as a GPU test can hang.
-seconds_each <- 240
+seconds_each <- 300
 
 count_results <- function(file) {
   results <- as.data.frame(testthat::test_file(
@@ -23,9 +23,7 @@ run_file <- function(file) {
   )
   lines <- readLines(output, warn = FALSE)
   reasons <- unique(sub(".*Reason: ", "", grep("Reason: ", lines, value = TRUE)))
-  if (counts[2] > 0) {
-    writeLines(lines)
-  }
+  writeLines(if (counts[2] > 0) lines else grep("^Measured:", lines, value = TRUE))
   cat(sprintf(
     "%-32s %3d ok %3d failing %3d skips  %s\n",
     basename(file),

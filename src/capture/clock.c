@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
   READING_TRIES = 5,
@@ -13,17 +12,6 @@ enum {
   SAME_RATE_NS = 2000,        /* two readings of one clock differ by less */
   STEP_NS = 500000,
 };
-
-int64_t rcuda_now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * RCUDA_SECOND_NS + now.tv_nsec;
-}
-
-void rcuda_sleep_ns(int64_t duration_ns) {
-  struct timespec duration = {duration_ns / RCUDA_SECOND_NS, duration_ns % RCUDA_SECOND_NS};
-  nanosleep(&duration, NULL);
-}
 
 /* The tightest of a few tries, as the thread may be preempted in any one. */
 static rcuda_clock_reading read_both_clocks(void) {

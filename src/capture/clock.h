@@ -5,10 +5,7 @@
 #ifndef RCUDA_CLOCK_H
 #define RCUDA_CLOCK_H
 
-#include <stdint.h>
-
-#define RCUDA_MILLISECOND_NS INT64_C(1000000)
-#define RCUDA_SECOND_NS INT64_C(1000000000)
+#include "host/thread.h"
 
 typedef struct {
   uint64_t ticks;
@@ -24,9 +21,6 @@ typedef struct {
 typedef struct {
   rcuda_clock_stretch current, previous;
 } rcuda_clock;
-
-int64_t rcuda_now_ns(void);
-void rcuda_sleep_ns(int64_t duration_ns);
 
 void rcuda_clock_start(rcuda_clock *clock);
 

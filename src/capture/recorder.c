@@ -77,22 +77,10 @@ static void record_operation(rcuda_recorder *recorder, const rcuda_operation *op
   }
 }
 
-/* 0 for the thread that set the profiler up, the others from 1 as they appear, -1 past the limit.
- */
-static int thread_number(rcuda_recorder *recorder, const rcuda_call *call) {
-  if (rcuda_call_is_from(call, recorder->main_thread)) return 0;
-  for (int i = 0; i < recorder->n_other_threads; i++) {
-    if (recorder->other_threads[i] == call->thread) return i + 1;
-  }
-  if (recorder->n_other_threads == RCUDA_NUMBERED_THREADS) return -1;
-  recorder->other_threads[recorder->n_other_threads++] = call->thread;
-  return recorder->n_other_threads;
-}
-
 static void record_call(rcuda_recorder *recorder, const rcuda_call *call) {
   rcuda_interval time = interval_of(recorder, call->start_ticks, call->end_ticks);
   if (is_stale(time)) return;
-  if (rcuda_call_is_from(call, recorder->own_thread)) {
+  if (call->thread == recorder->own_thread.pthread || call->thread == recorder->own_thread.system) {
     recorder->n_own_calls++;
     return;
   }
@@ -110,7 +98,8 @@ static void record_call(rcuda_recorder *recorder, const rcuda_call *call) {
 
   if (recorder->is_full) return;
   recorder->n_calls++;
-  rcuda_log_call(recorder->log, call, time, thread_number(recorder, call));
+  int thread = rcuda_thread_number(&recorder->threads, (rcuda_thread){call->thread, call->thread});
+  rcuda_log_call(recorder->log, call, time, thread);
 }
 
 static void record_allocation(rcuda_recorder *recorder, const rcuda_allocation *allocation) {

@@ -4,9 +4,9 @@
 #define RCUDA_RECORDER_H
 
 #include "capture/clock.h"
-#include "capture/run_log.h"
+#include "capture/host_log.h"
 
-enum { RCUDA_REMEMBERED_CALLS = 1 << 16, RCUDA_NUMBERED_THREADS = 1024 };
+enum { RCUDA_REMEMBERED_CALLS = 1 << 16 };
 
 typedef struct {
   rcuda_operation operation;
@@ -23,7 +23,9 @@ typedef struct {
   rcuda_run_log *log;
   rcuda_clock clock;
   uint64_t max_operations;
-  rcuda_thread main_thread, own_thread;
+  rcuda_host_log host;
+  rcuda_thread_numbers threads;
+  rcuda_thread own_thread;
 
   uint64_t n_operations, n_calls, n_own_calls, n_unfinished;
   int64_t last_end_ns;
@@ -32,8 +34,7 @@ typedef struct {
   rcuda_waiting_operation *waiting; /* for their call's record */
   size_t n_waiting, waiting_capacity;
   rcuda_remembered_call calls[RCUDA_REMEMBERED_CALLS]; /* by correlation, which counts up */
-  uint32_t other_threads[RCUDA_NUMBERED_THREADS];
-  int n_other_threads;
+
 } rcuda_recorder;
 
 /* Records a batch of the buffers that CUPTI has filled. True when more may be waiting. */

@@ -2,10 +2,6 @@
  * (tests/testthat/core/layouts.c checks that), so one decoder serves whichever CUPTI is loaded. */
 #include "capture/records.h"
 
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 enum { NONE = -1, TO_DEVICE = 1, TO_HOST = 2, ON_DEVICE = 3 };
 enum { PAGEABLE = 0, PAGE_LOCKED = 1, NOT_HOST = 2 };
 
@@ -148,8 +144,9 @@ bool rcuda_decode_allocation(const CUpti_Activity *record, rcuda_allocation *all
   if (record->kind != CUPTI_ACTIVITY_KIND_MEMORY2) return false;
   const CUpti_ActivityMemory3 *memory = (const CUpti_ActivityMemory3 *)record;
   size_t kind = memory->memoryKind;
+  bool is_release = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
   *allocation = (rcuda_allocation){
-      .is_release = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
+      .action = is_release ? "free" : "alloc",
       .memory_kind = kind < RCUDA_COUNT(memory_kinds) ? memory_kinds[kind] : NULL,
       .ticks = memory->timestamp,
       .address = memory->address,
@@ -159,8 +156,4 @@ bool rcuda_decode_allocation(const CUpti_Activity *record, rcuda_allocation *all
       .correlation = memory->correlationId,
   };
   return true;
-}
-
-rcuda_thread rcuda_this_thread(void) {
-  return (rcuda_thread){(uint32_t)pthread_self(), (uint32_t)syscall(SYS_gettid)};
 }

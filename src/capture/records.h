@@ -32,7 +32,7 @@ typedef struct {
 } rcuda_call;
 
 typedef struct {
-  bool is_release;
+  const char *action;
   const char *memory_kind; /* NULL when unknown */
   uint64_t ticks, address, size_bytes;
   uint32_t device, context, correlation;
@@ -42,16 +42,5 @@ typedef struct {
 bool rcuda_decode_operation(const CUpti_Activity *record, rcuda_operation *operation);
 bool rcuda_decode_call(const CUpti_Activity *record, rcuda_call *call);
 bool rcuda_decode_allocation(const CUpti_Activity *record, rcuda_allocation *allocation);
-
-/* CUPTI numbers threads in one of two ways, and any tool in the process may switch between them. */
-typedef struct {
-  uint32_t pthread, system;
-} rcuda_thread;
-
-rcuda_thread rcuda_this_thread(void);
-
-static inline bool rcuda_call_is_from(const rcuda_call *call, rcuda_thread thread) {
-  return call->thread == thread.pthread || call->thread == thread.system;
-}
 
 #endif

@@ -19,18 +19,15 @@ enum {
   COUNTER = RCUDA_N_KNOWN_COLUMNS, /* the source of a counter's cell, which stays empty */
 };
 
-#define SIDE_TABLE(name, ...)                                                                      \
-  static const rcuda_column name##_columns[] = {__VA_ARGS__};                                      \
-  static const rcuda_schema name##_table = {#name, name##_columns, RCUDA_COUNT(name##_columns)}
-
-SIDE_TABLE(runs, {"run", RCUDA_TEXT}, {"host", RCUDA_TEXT}, {"pid", RCUDA_INTEGER},
-           {"source", RCUDA_TEXT}, {"origin", RCUDA_DOUBLE});
-SIDE_TABLE(events, {"event", RCUDA_TEXT}, {"time", RCUDA_DOUBLE}, {"count", RCUDA_DOUBLE});
-SIDE_TABLE(api, {"name", RCUDA_TEXT}, {"start", RCUDA_DOUBLE}, {"cputime", RCUDA_DOUBLE},
-           {"thread", RCUDA_INTEGER}, {"result", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
-SIDE_TABLE(memory, {"action", RCUDA_TEXT}, {"kind", RCUDA_TEXT}, {"start", RCUDA_DOUBLE},
-           {"bytes", RCUDA_DOUBLE}, {"address", RCUDA_TEXT}, {"device", RCUDA_INTEGER},
-           {"context", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
+RCUDA_SIDE_TABLE(runs, {"run", RCUDA_TEXT}, {"host", RCUDA_TEXT}, {"pid", RCUDA_INTEGER},
+                 {"source", RCUDA_TEXT}, {"origin", RCUDA_DOUBLE});
+RCUDA_SIDE_TABLE(events, {"event", RCUDA_TEXT}, {"time", RCUDA_DOUBLE}, {"count", RCUDA_DOUBLE});
+RCUDA_SIDE_TABLE(api, {"name", RCUDA_TEXT}, {"start", RCUDA_DOUBLE}, {"cputime", RCUDA_DOUBLE},
+                 {"thread", RCUDA_INTEGER}, {"result", RCUDA_INTEGER},
+                 {"correlation", RCUDA_DOUBLE});
+RCUDA_SIDE_TABLE(memory, {"action", RCUDA_TEXT}, {"kind", RCUDA_TEXT}, {"start", RCUDA_DOUBLE},
+                 {"bytes", RCUDA_DOUBLE}, {"address", RCUDA_TEXT}, {"device", RCUDA_INTEGER},
+                 {"context", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
 
 struct rcuda_run_log {
   rcuda_writer *writer;
@@ -123,6 +120,10 @@ int64_t rcuda_run_log_origin_ns(const rcuda_run_log *log) {
   return log->origin_ns;
 }
 
+rcuda_writer *rcuda_run_log_writer(const rcuda_run_log *log) {
+  return log->writer;
+}
+
 rcuda_status rcuda_run_log_flush(rcuda_run_log *log, rcuda_error *err) {
   return rcuda_writer_flush(log->writer, err);
 }
@@ -147,21 +148,17 @@ static const rcuda_sm_limits *describe_device(rcuda_run_log *log, uint32_t ordin
   return log->limits[ordinal].max_threads > 0 ? &log->limits[ordinal] : NULL;
 }
 
-static rcuda_cell cell_if(bool is_known, double number) {
-  return is_known ? rcuda_number_cell(number) : (rcuda_cell){0};
-}
-
 /* CUPTI marks "none" with all bits set. */
 static rcuda_cell identifier_cell(uint32_t identifier) {
-  return cell_if(identifier <= INT32_MAX, identifier);
+  return rcuda_cell_if(identifier <= INT32_MAX, identifier);
 }
 
 static rcuda_cell start_cell(rcuda_interval interval) {
-  return cell_if(interval.is_known, (double)interval.start_ns / 1000);
+  return rcuda_cell_if(interval.is_known, (double)interval.start_ns / 1000);
 }
 
 static rcuda_cell duration_cell(rcuda_interval interval) {
-  return cell_if(interval.is_known, (double)(interval.end_ns - interval.start_ns) / 1000);
+  return rcuda_cell_if(interval.is_known, (double)(interval.end_ns - interval.start_ns) / 1000);
 }
 
 static void fill_kernel_cells(rcuda_cell *cells, const rcuda_operation *kernel,
@@ -186,17 +183,18 @@ void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, u
   bool is_kernel = operation->kind == RCUDA_KERNEL;
   rcuda_cell cells[COUNTER + 1] = {
       [RCUDA_COL_TIMESTAMP] = start_cell(launch),
-      [RCUDA_COL_GPU_START] = cell_if(on_gpu.is_known, (double)on_gpu.start_ns),
-      [RCUDA_COL_GPU_END] = cell_if(on_gpu.is_known, (double)on_gpu.end_ns),
+      [RCUDA_COL_GPU_START] = rcuda_cell_if(on_gpu.is_known, (double)on_gpu.start_ns),
+      [RCUDA_COL_GPU_END] = rcuda_cell_if(on_gpu.is_known, (double)on_gpu.end_ns),
       [RCUDA_COL_METHOD] = rcuda_text_cell(operation->method),
       [RCUDA_COL_GPUTIME] = duration_cell(on_gpu),
       [RCUDA_COL_CPUTIME] = duration_cell(launch),
       [RCUDA_COL_STREAM] = identifier_cell(operation->stream),
-      [RCUDA_COL_TRANSFER_SIZE] = cell_if(!is_kernel, (double)operation->size_bytes),
-      [RCUDA_COL_TRANSFER_DIRECTION] = cell_if(operation->direction >= 0, operation->direction),
+      [RCUDA_COL_TRANSFER_SIZE] = rcuda_cell_if(!is_kernel, (double)operation->size_bytes),
+      [RCUDA_COL_TRANSFER_DIRECTION] =
+          rcuda_cell_if(operation->direction >= 0, operation->direction),
       [RCUDA_COL_HOST_MEMORY_TYPE] =
-          cell_if(operation->host_memory_type >= 0, operation->host_memory_type),
-      [RCUDA_COL_CORRELATION] = cell_if(operation->correlation != 0, operation->correlation),
+          rcuda_cell_if(operation->host_memory_type >= 0, operation->host_memory_type),
+      [RCUDA_COL_CORRELATION] = rcuda_cell_if(operation->correlation != 0, operation->correlation),
       [RCUDA_COL_KIND] = rcuda_text_cell(kinds[operation->kind]),
       [RCUDA_COL_START] = start_cell(on_gpu),
       [RCUDA_COL_DEVICE] = identifier_cell(operation->device),
@@ -226,7 +224,7 @@ void rcuda_log_call(rcuda_run_log *log, const rcuda_call *call, rcuda_interval t
   rcuda_cell cells[] = {rcuda_text_cell(without_suffix(call->name, name, sizeof name)),
                         start_cell(time),
                         duration_cell(time),
-                        cell_if(thread >= 0, thread),
+                        rcuda_cell_if(thread >= 0, thread),
                         identifier_cell(call->result),
                         rcuda_number_cell(call->correlation)};
   rcuda_writer_row(log->writer, &api_table, cells);
@@ -238,14 +236,14 @@ void rcuda_log_allocation(rcuda_run_log *log, const rcuda_allocation *allocation
   char address[24];
   snprintf(address, sizeof address, "0x%" PRIx64, allocation->address);
   describe_device(log, allocation->device);
-  rcuda_cell cells[] = {rcuda_text_cell(allocation->is_release ? "free" : "alloc"),
+  rcuda_cell cells[] = {rcuda_text_cell(allocation->action),
                         rcuda_text_cell(allocation->memory_kind),
                         start_cell(time),
                         rcuda_number_cell((double)allocation->size_bytes),
-                        rcuda_text_cell(address),
+                        rcuda_text_cell(allocation->address ? address : NULL),
                         identifier_cell(allocation->device),
                         identifier_cell(allocation->context),
-                        cell_if(allocation->correlation != 0, allocation->correlation)};
+                        rcuda_cell_if(allocation->correlation != 0, allocation->correlation)};
   rcuda_writer_row(log->writer, &memory_table, cells);
 }
 

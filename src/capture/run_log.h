@@ -12,6 +12,11 @@ typedef struct {
   int64_t start_ns, end_ns;
 } rcuda_interval;
 
+/* Defines the schema NAME_table. */
+#define RCUDA_SIDE_TABLE(name, ...)                                                                \
+  static const rcuda_column name##_columns[] = {__VA_ARGS__};                                      \
+  static const rcuda_schema name##_table = {#name, name##_columns, RCUDA_COUNT(name##_columns)}
+
 typedef struct rcuda_run_log rcuda_run_log;
 
 /* `initialize_result` is what the driver answered to cuProfilerInitialize. The run's origin is the
@@ -20,6 +25,8 @@ rcuda_status rcuda_run_log_open(rcuda_run_log **out, const char *path, rcuda_for
                                 const rcuda_config *config, CUresult initialize_result,
                                 rcuda_error *err);
 int64_t rcuda_run_log_origin_ns(const rcuda_run_log *log); /* on CLOCK_MONOTONIC */
+
+rcuda_writer *rcuda_run_log_writer(const rcuda_run_log *log);
 
 void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, uint64_t id,
                          rcuda_interval on_gpu, rcuda_interval launch);

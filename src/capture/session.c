@@ -28,7 +28,7 @@ typedef struct {
 struct rcuda_session {
   pid_t process;
   pthread_t thread;
-  bool is_subscribed;
+
   int64_t delay_ns, duration_ns;
 
   pthread_mutex_t lock; /* guards this group */
@@ -141,11 +141,14 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
 
   rcuda_recorder *recorder = &session->tracer.recorder;
   rcuda_clock_start(&recorder->clock);
-  recorder->main_thread = rcuda_this_thread();
+  rcuda_thread_number(&recorder->threads, rcuda_this_thread());
   recorder->max_operations = (uint64_t)fmin(options->max_operations, INT32_MAX);
-  session->tracer.traces_memory = options->config->selection & RCUDA_SELECT_MEMORY;
+  session->tracer.selection = options->config->selection;
   RCUDA_TRY(rcuda_run_log_open(&recorder->log, options->log_path, options->format, options->config,
                                answer, err));
+  rcuda_host_log_open(&recorder->host, recorder->log, session->tracer.selection);
+  rcuda_sampler_prepare(session->tracer.selection & RCUDA_SELECT_STACKS ? options->stack_source
+                                                                        : NULL);
   /* A log that waits for its start is whole, so it must end in a stop. */
   if (!options->starts_at_once || options->delay_s > 0) rcuda_log_event(recorder->log, "stop", 0);
   RCUDA_TRY(rcuda_run_log_flush(recorder->log, err));
@@ -157,7 +160,7 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
  * fault leaves a CUPTI that cannot start again. */
 static bool is_safe_to_release(const rcuda_session *session) {
   const rcuda_tracer *tracer = &session->tracer;
-  if (!session->is_subscribed || rcuda_cupti.version < RCUDA_CUPTI_12_6 || tracer->was_silenced ||
+  if (!tracer->is_subscribed || rcuda_cupti.version < RCUDA_CUPTI_12_6 || tracer->was_silenced ||
       tracer->saw_fault || rcuda_watch_is_building_graph()) {
     return false;
   }
@@ -171,6 +174,7 @@ static bool detach(rcuda_session *session) {
   rcuda_watch_end();
   if (releases) rcuda_cupti.finalize();
   rcuda_buffers_close();
+  rcuda_host_log_discard();
   rcuda_recorder_clear(&session->tracer.recorder);
   rcuda_run_log_free(session->tracer.recorder.log);
   pthread_mutex_destroy(&session->lock);
@@ -189,7 +193,7 @@ rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options
 
   rcuda_library_pin_self();
   rcuda_buffers_open();
-  session->is_subscribed = rcuda_watch_begin();
+  session->tracer.is_subscribed = rcuda_watch_begin();
   rcuda_status status = attach(session, options, err);
   if (status == RCUDA_OK) {
     *out = session;
@@ -204,7 +208,7 @@ void rcuda_session_ask(rcuda_session *session, rcuda_mode mode) {
   if (session->asked.mode != RCUDA_FINISHED) {
     session->asked = (request){session->asked.number + 1, mode, NULL};
     /* Only when there is no other way to know it: this call lands in the trace. */
-    if (!session->is_subscribed && mode != RCUDA_RUNNING) {
+    if (!session->tracer.is_subscribed && mode != RCUDA_RUNNING) {
       rcuda_driver.context_current(&session->asked.context);
     }
   }

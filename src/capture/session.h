@@ -5,14 +5,16 @@
 #ifndef RCUDA_SESSION_H
 #define RCUDA_SESSION_H
 
+#include "host/sampler.h"
 #include "log/config.h"
 
 typedef struct {
   const char *log_path, *config_path;
   rcuda_format format;
   const rcuda_config *config;
-  bool starts_at_once;        /* the caller is about to ask for RCUDA_RUNNING */
-  double delay_s, duration_s; /* the window, counted from the first start */
+  const rcuda_stack_source *stack_source; /* of the calling thread, or NULL */
+  bool starts_at_once;                    /* the caller is about to ask for RCUDA_RUNNING */
+  double delay_s, duration_s;             /* the window, counted from the first start */
   double max_operations;
 } rcuda_session_options;
 

@@ -1,5 +1,6 @@
 #include "capture/tracer.h"
 
+#include "capture/annotate.h"
 #include "capture/buffers.h"
 #include "capture/evidence.h"
 #include "capture/watch.h"
@@ -17,7 +18,7 @@ static const CUpti_ActivityKind traced_kinds[] = {
 #define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 2)
 
 static size_t n_traced_kinds(const rcuda_tracer *tracer) {
-  return RCUDA_COUNT(traced_kinds) - !tracer->traces_memory;
+  return RCUDA_COUNT(traced_kinds) - !(tracer->selection & RCUDA_SELECT_MEMORY);
 }
 
 static int64_t run_time_ns(const rcuda_tracer *tracer) {
@@ -33,10 +34,13 @@ static void disable_kinds(size_t count) {
 rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err) {
   RCUDA_TRY(rcuda_buffers_register(err));
   rcuda_clock_update(&tracer->recorder.clock);
+  /* First, so that no traced call is without its stack. */
+  bool is_sampled = rcuda_annotate_start(tracer->selection);
   for (size_t i = 0; i < n_traced_kinds(tracer); i++) {
     CUptiResult result = rcuda_cupti.enable(traced_kinds[i]);
     if (result == CUPTI_SUCCESS) continue;
     disable_kinds(i);
+    rcuda_annotate_stop();
     return rcuda_cupti_check(result, "start tracing", err);
   }
   tracer->state = RCUDA_TRACER_ON;
@@ -44,6 +48,8 @@ rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err) {
   tracer->launches_before = rcuda_watch_launches();
   tracer->children_mark = rcuda_ended_children_mark();
   rcuda_log_event(tracer->recorder.log, "start", tracer->on_ns);
+  if (!is_sampled) rcuda_log_event(tracer->recorder.log, "unsampled", tracer->on_ns);
+  if (!tracer->is_subscribed) rcuda_log_event(tracer->recorder.log, "unsubscribed", tracer->on_ns);
   return RCUDA_OK;
 }
 
@@ -58,6 +64,7 @@ void rcuda_tracer_switch_off(rcuda_tracer *tracer) {
   tracer->expects_own_call = rcuda_driver.device_count(&n_devices) == CUDA_SUCCESS;
 
   disable_kinds(n_traced_kinds(tracer));
+  rcuda_annotate_stop();
   tracer->state = RCUDA_TRACER_DRAINING;
 }
 
@@ -97,6 +104,7 @@ static bool collect(rcuda_tracer *tracer, uint32_t flush_flags) {
   while (rcuda_recorder_read(&tracer->recorder) && tracer->state != RCUDA_TRACER_ON)
     continue;
 
+  rcuda_host_log_write(&tracer->recorder.host, &tracer->recorder.threads);
   size_t n_dropped = 0;
   rcuda_cupti.dropped_records(NULL, 0, &n_dropped);
   rcuda_log_count(tracer->recorder.log, "dropped", run_time_ns(tracer), n_dropped);

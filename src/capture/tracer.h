@@ -14,7 +14,8 @@ typedef enum {
 /* Zero it, then set up the recorder and the first group. */
 typedef struct {
   rcuda_recorder recorder;
-  bool traces_memory;
+  rcuda_selection selection;
+  bool is_subscribed;
 
   rcuda_tracer_state state;
   bool was_silenced; /* another tool took CUPTI's records, at any time in the run */

@@ -1,13 +1,13 @@
 #include "capture/watch.h"
 
 #include "base/span.h"
-#include "cuda/cupti_api.h"
+#include "capture/annotate.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
-typedef enum { OTHER, LAUNCH, TRANSFER, BEGIN_GRAPH, END_GRAPH } call_role;
+typedef enum { OTHER, QUERY, ALLOCATION, LAUNCH, TRANSFER, BEGIN_GRAPH, END_GRAPH } call_role;
 
 /* The first match wins. Names, not the headers' numbers, so a newer driver's calls are known. */
 static const struct {
@@ -21,6 +21,23 @@ static const struct {
     {"cuMemset", TRANSFER},
     {"cuStreamBeginCapture", BEGIN_GRAPH},
     {"cuStreamEndCapture", END_GRAPH},
+    {"cuMemAlloc_v2", ALLOCATION},
+    {"cuMemAllocAsync", ALLOCATION},
+    {"cuMemAllocFromPool", ALLOCATION},
+    {"cuMemAllocManaged", ALLOCATION},
+    {"cuMemAllocHost_v2", ALLOCATION},
+    {"cuMemHostAlloc", ALLOCATION},
+    {"cuMemCreate", ALLOCATION},
+    /* Too quick and too frequent to be worth a stack. */
+    {"cuKernelGet", QUERY},
+    {"cuCtxGet", QUERY},
+    {"cuDeviceGet", QUERY},
+    {"cuFuncGet", QUERY},
+    {"cuGetProcAddress", QUERY},
+    {"cuPointerGet", QUERY},
+    {"cuStreamGet", QUERY},
+    {"cuStreamIsCapturing", QUERY},
+    {"cuEventQuery", QUERY},
 };
 
 enum { MAX_CALLBACK_ID = 2048 };
@@ -69,7 +86,10 @@ static void count_other_thread(bool is_entering) {
 static void note_return(call_role role, const CUpti_CallbackData *call) {
   /* Ending a capture ends it even when the graph turns out to be invalid. */
   if (role == END_GRAPH && watch.graphs_being_built > 0) watch.graphs_being_built--;
-  if (*(const CUresult *)call->functionReturnValue != CUDA_SUCCESS) return;
+  if (*(const CUresult *)call->functionReturnValue != CUDA_SUCCESS) {
+    if (role == ALLOCATION) rcuda_annotate_failed_allocation(call);
+    return;
+  }
   if (role == BEGIN_GRAPH) watch.graphs_being_built++;
   if (role == LAUNCH && watch.graphs_being_built == 0) watch.launches++;
   if (role == LAUNCH || role == TRANSFER) remember_context(call->context);
@@ -85,11 +105,18 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   }
   const CUpti_CallbackData *call = data;
   bool is_entering = call->callbackSite == CUPTI_API_ENTER;
-  if (!pthread_equal(pthread_self(), watch.main_thread)) {
+  bool is_main_thread = pthread_equal(pthread_self(), watch.main_thread);
+  if (!is_main_thread) {
     if (is_ignored) return;
     count_other_thread(is_entering);
   }
-  if (!is_entering && id < MAX_CALLBACK_ID && roles[id] != OTHER) note_return(roles[id], call);
+  call_role role = id < MAX_CALLBACK_ID ? roles[id] : OTHER;
+  if (role == QUERY) return;
+  if (is_entering) {
+    rcuda_annotate_call(call, is_main_thread, role == LAUNCH || role == TRANSFER);
+  } else if (role != OTHER) {
+    note_return(role, call);
+  }
 }
 
 static call_role role_of(CUpti_CallbackId id) {

@@ -11,6 +11,7 @@
   X(get_version, cuptiGetVersion)                                                                  \
   X(result_name, cuptiGetResultString)                                                             \
   X(timestamp, cuptiGetTimestamp)                                                                  \
+  X(device_of, cuptiGetDeviceId)                                                                   \
   X(subscribe, cuptiSubscribe)                                                                     \
   X(unsubscribe, cuptiUnsubscribe)                                                                 \
   X(enable_domain, cuptiEnableDomain)                                                              \

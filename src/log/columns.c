@@ -85,6 +85,10 @@ const rcuda_option rcuda_options[] = {
     {"memtransferhostmemtype", COLUMN(HOST_MEMORY_TYPE)},
     {"apitrace", COLUMN(CORRELATION) | RCUDA_SELECT_API},
     {"memorytrace", RCUDA_SELECT_MEMORY},
+    /* These reach an operation through its call. */
+    {"rstack", COLUMN(CORRELATION) | RCUDA_SELECT_API | RCUDA_SELECT_STACKS},
+    {"nvtx", COLUMN(CORRELATION) | RCUDA_SELECT_API | RCUDA_SELECT_RANGES},
+    {"libcall", COLUMN(CORRELATION) | RCUDA_SELECT_API | RCUDA_SELECT_LIBCALLS},
     /* Accepted for old configs: kernels always overlap, and no counter is per SM. */
     {"conckerneltrace", 0},
     {"countermodeaggregate", 0},

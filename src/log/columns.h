@@ -49,6 +49,9 @@ typedef uint64_t rcuda_selection;
 #define RCUDA_SELECT(column) ((rcuda_selection)1 << (column))
 #define RCUDA_SELECT_API RCUDA_SELECT(RCUDA_N_KNOWN_COLUMNS)
 #define RCUDA_SELECT_MEMORY RCUDA_SELECT(RCUDA_N_KNOWN_COLUMNS + 1)
+#define RCUDA_SELECT_STACKS RCUDA_SELECT(RCUDA_N_KNOWN_COLUMNS + 2)
+#define RCUDA_SELECT_RANGES RCUDA_SELECT(RCUDA_N_KNOWN_COLUMNS + 3)
+#define RCUDA_SELECT_LIBCALLS RCUDA_SELECT(RCUDA_N_KNOWN_COLUMNS + 4)
 extern const rcuda_selection rcuda_always_selected;
 
 typedef struct {

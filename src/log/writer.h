@@ -21,6 +21,10 @@ static inline rcuda_cell rcuda_number_cell(double number) {
   return (rcuda_cell){.known = true, .number = number};
 }
 
+static inline rcuda_cell rcuda_cell_if(bool is_known, double number) {
+  return (rcuda_cell){.known = is_known, .number = number};
+}
+
 static inline rcuda_cell rcuda_text_cell(const char *text) {
   return (rcuda_cell){.known = text != NULL, .text = text};
 }

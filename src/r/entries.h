@@ -17,6 +17,8 @@
   X(writer_declare, 3)                                                                             \
   X(writer_rows, 4)                                                                                \
   X(writer_free, 1)                                                                                \
+  X(range_push, 1)                                                                                 \
+  X(range_pop, 1)                                                                                  \
   X(demangle, 1)                                                                                   \
   X(ptx_signatures, 1)                                                                             \
   X(encode, 2)                                                                                     \
@@ -44,6 +46,7 @@
   X(module_parameter_sizes, 1)                                                                     \
   X(module_function, 2)                                                                            \
   X(launch, 6)                                                                                     \
+  X(check_stack, 2)                                                                                \
   X(profiler_open, 6)                                                                              \
   X(profiler_is_open, 0)                                                                           \
   X(profiler_switch, 1)                                                                            \

@@ -27,13 +27,43 @@ nvcc <- function(...) {
   run_or_stop("nvcc", c(...))
 }
 
-workloads_path <- function() {
-  path <- file.path(tempdir(), "workloads.so")
+compiled_for_gpu <- function(name, ...) {
+  path <- file.path(tempdir(), paste0(name, ".so"))
   if (!file.exists(path)) {
-    source <- testthat::test_path("gpu", "workloads.cu")
-    nvcc("-arch=native", "-shared", "-Xcompiler", "-fPIC", "-o", path, source, "-lcuda")
+    source <- testthat::test_path("gpu", paste0(name, ".cu"))
+    libraries <- file.path(dirname(dirname(Sys.which("nvcc"))), "lib64")
+    nvcc(
+      "-O2",
+      "-arch=native",
+      "-shared",
+      "-Xcompiler",
+      "-fPIC",
+      "-Xlinker",
+      paste0("-rpath=", libraries),
+      "-o",
+      path,
+      source,
+      ...
+    )
   }
   path
+}
+
+workloads_path <- function() {
+  compiled_for_gpu("workloads", "-lcuda")
+}
+
+skip_without_torch <- function() {
+  skip_without_gpu()
+  python <- Sys.getenv("RETICULATE_PYTHON")
+  has_torch <- nzchar(python) && system2(python, c("-m", "pip", "show", "-q", "torch")) == 0
+  skip_gpu_test_unless(has_torch, "RETICULATE_PYTHON names no Python with torch")
+}
+
+other_cuptis <- function() {
+  paths <- strsplit(Sys.getenv("RCUDA_TEST_CUPTIS"), ":", fixed = TRUE)[[1]]
+  skip_gpu_test_unless(length(paths) > 0, "RCUDA_TEST_CUPTIS lists no other CUPTI")
+  paths
 }
 
 # Calls a function of gpu/workloads.cu.
@@ -67,4 +97,14 @@ sample_kernel <- function(name) {
 
 released_cupti <- function() {
   asNamespace("RCUDA")$the$profiler$report$released_cupti
+}
+
+# tools/test shows these lines, which are where docs/performance.md's accuracy figures come from.
+report_figures <- function(...) {
+  parts <- vapply(
+    list(...),
+    function(part) if (is.numeric(part)) toString(signif(part, 5)) else part,
+    ""
+  )
+  cat("\nMeasured:", parts, "\n")
 }

@@ -73,3 +73,18 @@ calls_to <- function(...) {
     USE.NAMES = FALSE
   )
 }
+
+# Runs a script that can use launch(microseconds) and from_thread(microseconds), and returns its `info`.
+profile_script <- function(lines, keep_source = TRUE, env = character()) {
+  with_standin(script = file_with(lines, ".R"), keep_source = keep_source, env = env, {
+    entry <<- getNativeSymbolInfo("standin_launch", "standin")
+    tools <- list2env(list(entry = entry), parent = asNamespace("tools"))
+    launch <<- local(function(microseconds = 1) .C(entry, microseconds), tools)
+    from_thread <<- local(
+      function(microseconds = 1) .C("standin_launch_from_thread", microseconds),
+      tools
+    )
+    source(script, keep.source = keep_source)
+    get("info", globalenv())
+  })
+}

@@ -1,10 +1,3 @@
-skip_without_torch <- function() {
-  skip_without_gpu()
-  python <- Sys.getenv("RETICULATE_PYTHON")
-  has_torch <- nzchar(python) && system2(python, c("-m", "pip", "show", "-q", "torch")) == 0
-  skip_gpu_test_unless(has_torch, "RETICULATE_PYTHON names no Python with torch")
-}
-
 torch_code <- "
 import torch
 x = torch.ones(1000, device='cuda')
@@ -38,9 +31,12 @@ test_that("times are right before and after torch.profiler, and it still works a
   expect_match(result$importing$name, "FillFunctor", all = FALSE)
   expect_equal(result$before$gputime, 5000, tolerance = 0.01)
   expect_equal(result$after$value$gputime, 5000, tolerance = 0.01)
+  report_figures("5 ms kernel after torch.profiler, in us", result$after$value$gputime)
   expect_equal(result$long$gputime, 2e5, tolerance = 0.01)
   expect_length(result$after$warnings, 0)
   expect_false(result$released)
+  expect_identical(result$after$value$stack, NA_integer_)
+  expect_match(printed(result$after$value), "holds CUPTI's callbacks")
   expect_equal(result$counts, c(5, 5))
 })
 
@@ -58,9 +54,7 @@ test_that("torch.profiler inside the profiled code is warned of when it takes ou
 
 test_that("each CUPTI that RCUDA_TEST_CUPTIS lists gives the same rows", {
   skip_without_gpu()
-  paths <- strsplit(Sys.getenv("RCUDA_TEST_CUPTIS"), ":", fixed = TRUE)[[1]]
-  skip_gpu_test_unless(length(paths) > 0, "RCUDA_TEST_CUPTIS lists no other CUPTI")
-  for (path in paths) {
+  for (path in other_cuptis()) {
     result <- in_new_process(env = c(RCUDA_CUPTI = path), {
       kernel <- loadModule(sample_kernel("dnorm.ptx"))$dnorm_kernel
       run <- function() {

@@ -48,6 +48,7 @@ test_that("a 5 ms kernel reads 5 ms, though it is still running at the stop", {
   skip_without_gpu()
   work("launch_spins", 0.1, 1L)
   info <- profileCUDA(work("launch_spins", 5, 1L))
+  report_figures("5 ms kernel, in us", info$gputime)
   expect_equal(info$gputime, 5000, tolerance = 0.01)
   expect_gte(cudaTable(info, "runs")$walltime, 5000)
   expect_equal(profileCUDA(work("launch_spins", 300, 1L))$gputime, 3e5, tolerance = 0.01)

@@ -2,6 +2,8 @@
 #include "capture/session.h"
 #include "capture/watch.h"
 #include "r/live/live.h"
+#include "r/live/stack.h"
+#include "ranges/ranges.h"
 
 #define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 10)
 
@@ -24,6 +26,7 @@ SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_se
       .config_path = rcuda_as_path(config_path_sexp),
       .format = (rcuda_format)Rf_asInteger(format_sexp),
       .config = (const rcuda_config *)RAW(config_sexp),
+      .stack_source = rcuda_r_stack_source(),
       .starts_at_once = Rf_asLogical(start_sexp),
       .delay_s = REAL(limits_sexp)[0],
       .duration_s = REAL(limits_sexp)[1],
@@ -38,10 +41,16 @@ SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_se
  * and the next call waits for it. */
 SEXP rcuda_c_profiler_switch(SEXP mode_sexp) {
   rcuda_mode mode = (rcuda_mode)Rf_asInteger(mode_sexp);
+  int64_t asked_ns = rcuda_now_ns();
+  if (mode != RCUDA_RUNNING) rcuda_sample_own_cost(asked_ns, -1);
   rcuda_session_ask(session, mode);
   while (!rcuda_session_has_settled(session)) {
     rcuda_sleep_ns(POLL_GAP_NS);
     R_CheckUserInterrupt();
+  }
+  if (mode == RCUDA_RUNNING) {
+    rcuda_sample_own_cost(asked_ns, rcuda_now_ns() - asked_ns);
+    rcuda_ranges_announce();
   }
   rcuda_session_report report;
   rcuda_session_report_to(session, &report);

@@ -13,7 +13,14 @@
 /* The signatures are CUPTI's, whether or not a parameter is used. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { MAX_ID = 2048, LAUNCH_ID = 307, MAX_RECORD_BYTES = 512, MAX_KINDS = 64 };
+enum {
+  MAX_ID = 2048,
+  SYNCHRONIZE_ID = 17,
+  ALLOCATE_ID = 243,
+  LAUNCH_ID = 307,
+  MAX_RECORD_BYTES = 512,
+  MAX_KINDS = 64
+};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -21,12 +28,14 @@ static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static CUpti_CallbackFunc subscriber_callback;
 static _Atomic bool is_enabled[MAX_KINDS];
 static const char *call_names[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MAX_ID] = {
-    [CUPTI_CB_DOMAIN_DRIVER_API][LAUNCH_ID] = "cuLaunchKernel"};
+    [CUPTI_CB_DOMAIN_DRIVER_API] = {[SYNCHRONIZE_ID] = "cuCtxSynchronize",
+                                    [ALLOCATE_ID] = "cuMemAlloc_v2",
+                                    [LAUNCH_ID] = "cuLaunchKernel"}};
 
 static uint8_t *buffer;
 static size_t capacity, used, n_dropped;
 static bool has_unfinished;
-static uint32_t last_correlation;
+static _Atomic uint32_t last_correlation;
 
 static uint64_t now_ns(void) {
   struct timespec now;
@@ -62,22 +71,73 @@ static void append(const CUpti_Activity *record, uint64_t size) {
   pthread_mutex_unlock(&lock);
 }
 
-void standin_record_own_call(void) {
-  uint64_t ticks = as_ticks(now_ns());
+static uint32_t announce(CUpti_CallbackId id, CUcontext context, const void *parameters,
+                         CUresult result) {
+  CUpti_CallbackData call = {.functionName = call_names[CUPTI_CB_DOMAIN_DRIVER_API][id],
+                             .symbolName = "standin_kernel",
+                             .functionParams = parameters,
+                             .functionReturnValue = &result,
+                             .context = context,
+                             .correlationId = ++last_correlation};
+  for (int site = CUPTI_API_ENTER; subscriber_callback && site <= CUPTI_API_EXIT; site++) {
+    call.callbackSite = site;
+    subscriber_callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  }
+  return call.correlationId;
+}
+
+static void record_call(CUpti_CallbackId id, uint32_t correlation, uint64_t start_ns) {
   CUpti_ActivityAPI call = {.kind = CUPTI_ACTIVITY_KIND_DRIVER,
-                            .start = ticks,
-                            .end = ticks,
-                            .threadId = (uint32_t)pthread_self()};
+                            .cbid = id,
+                            .start = as_ticks(start_ns),
+                            .end = as_ticks(now_ns()),
+                            .threadId = (uint32_t)pthread_self(),
+                            .correlationId = correlation};
   append((CUpti_Activity *)&call, sizeof call);
 }
 
+void standin_record_own_call(void) {
+  record_call(0, 0, now_ns());
+}
+
 void standin_announce_launch(CUcontext context) {
-  CUresult result = CUDA_SUCCESS;
-  CUpti_CallbackData call = {.functionReturnValue = &result, .context = context};
-  for (int site = CUPTI_API_ENTER; subscriber_callback && site <= CUPTI_API_EXIT; site++) {
-    call.callbackSite = site;
-    subscriber_callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, LAUNCH_ID, &call);
-  }
+  announce(LAUNCH_ID, context, NULL, CUDA_SUCCESS);
+}
+
+void standin_announce_failed_allocation(size_t size) {
+  uint64_t start_ns = now_ns();
+  size_t parameters[] = {0, size};
+  record_call(ALLOCATE_ID, announce(ALLOCATE_ID, NULL, parameters, CUDA_ERROR_OUT_OF_MEMORY),
+              start_ns);
+}
+
+/* A launch and a wait for it, with made-up records, for the tests of R's stack. */
+void standin_launch(const double *microseconds) {
+  uint64_t start_ns = now_ns();
+  CUpti_ActivityKernel9 kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                  .name = "standin_kernel",
+                                  .correlationId = announce(LAUNCH_ID, NULL, NULL, CUDA_SUCCESS)};
+  record_call(LAUNCH_ID, kernel.correlationId, start_ns);
+  start_ns = now_ns();
+  uint32_t wait = announce(SYNCHRONIZE_ID, NULL, NULL, CUDA_SUCCESS);
+  while ((double)(now_ns() - start_ns) < *microseconds * 1000)
+    continue;
+  kernel.start = as_ticks(start_ns);
+  kernel.end = as_ticks(now_ns());
+  append((CUpti_Activity *)&kernel, sizeof kernel);
+  record_call(SYNCHRONIZE_ID, wait, start_ns);
+}
+
+static void *launch_after_pause(void *microseconds) {
+  usleep(2000);
+  standin_launch(microseconds);
+  return NULL;
+}
+
+void standin_launch_from_thread(double *microseconds) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, launch_after_pause, microseconds);
+  pthread_join(thread, NULL);
 }
 
 typedef union {
@@ -190,6 +250,7 @@ SUCCEEDS(cuptiActivityEnable(CUpti_ActivityKind kind), is_enabled[kind] = true)
 SUCCEEDS(cuptiActivityDisable(CUpti_ActivityKind kind), is_enabled[kind] = false)
 SUCCEEDS(cuptiActivityFlushAll(uint32_t is_forced), LOCKED(if (is_forced || !has_unfinished) hand_over()))
 SUCCEEDS(cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped), LOCKED(*dropped = n_dropped, n_dropped = 0))
+SUCCEEDS(cuptiGetDeviceId(CUcontext context, uint32_t *device), *device = 0)
 SUCCEEDS(cuptiFinalize(void), )
 /* clang-format on */
 

@@ -51,7 +51,6 @@ SUCCEEDS(cuModuleUnload(CUmodule module), )
 SUCCEEDS(cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name), *function = (CUfunction)contexts)
 SUCCEEDS(cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value), )
 SUCCEEDS(cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **parameters, void **extra), standin_announce_launch(current))
-SUCCEEDS(cuMemAlloc_v2(CUdeviceptr *address, size_t size), *address = (CUdeviceptr)malloc(size))
 SUCCEEDS(cuMemFree_v2(CUdeviceptr address), free(on_host(address)))
 SUCCEEDS(cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size), memcpy(on_host(to), from, size))
 SUCCEEDS(cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size), memcpy(to, on_host(from), size))
@@ -61,6 +60,13 @@ SUCCEEDS(cuStreamSynchronize(CUstream stream), )
 SUCCEEDS(cuProfilerStart(void), if (!current) return CUDA_ERROR_INVALID_CONTEXT)
 SUCCEEDS(cuProfilerStop(void), )
 /* clang-format on */
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
+  CUresult failure = standin_enter(__func__);
+  if (failure != CUDA_SUCCESS) standin_announce_failed_allocation(size);
+  *address = failure == CUDA_SUCCESS ? (CUdeviceptr)malloc(size) : 0;
+  return failure;
+}
 
 CUresult cuProfilerInitialize(const char *config, const char *log, int format) {
   STANDIN_ENTER();

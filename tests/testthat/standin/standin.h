@@ -19,5 +19,6 @@ double standin_setting(const char *name, double otherwise);
 /* What the real driver tells CUPTI of. */
 void standin_record_own_call(void);
 void standin_announce_launch(CUcontext context);
+void standin_announce_failed_allocation(size_t size);
 
 #endif

@@ -1,0 +1,125 @@
+# Questions to table `stacks`, a tree of frames in which a stack is its innermost frame.
+
+# The rows of `stacks` for these stacks of these runs. While one run is being read there is no `run`.
+stack_rows <- function(stacks, stack, run = NULL) {
+  key <- function(run, stack) if (is.null(run)) stack else as.integer(run) * 2^32 + stack
+  if (!is.null(run)) {
+    run <- factor(run, levels(stacks$run))
+  }
+  match(key(run, stack), key(stacks[["run"]], stacks$stack), incomparables = NA)
+}
+
+# A frame is written after its parent, so anything else is damage, and might be a cycle.
+parent_rows <- function(stacks) {
+  parent <- stack_rows(stacks, stacks$parent, stacks[["run"]])
+  ifelse(parent < seq_along(parent), parent, NA_integer_)
+}
+
+# For each frame, the row of the innermost one, itself included, where `is_wanted`.
+innermost_rows <- function(parent, is_wanted) {
+  rows <- seq_along(parent)
+  while (length(unsettled <- which(!is_wanted[rows])) > 0) {
+    rows[unsettled] <- parent[rows[unsettled]]
+  }
+  rows
+}
+
+# The user's innermost line and function for each of `rows`. `site` tells apart lines that have no number.
+user_locations <- function(stacks, rows) {
+  parent <- parent_rows(stacks)
+  at <- innermost_rows(parent, !is.na(stacks$line))
+  is_users <- !is.na(stacks$name) & is.na(stacks$package)
+  # A script's top level is in no function, whichever one ran the script.
+  runs_script <- !is.na(stacks$package) & stacks$name %in% c("source", "sys.source", "knit")
+  within <- innermost_rows(parent, is_users | runs_script)
+  is_numbered <- !stacks$file %in% block_file
+  srcfile <- replace(sub("^$", "<console>", stacks$file), !is_numbered, NA)
+  list(
+    srcfile = srcfile[at][rows],
+    srcline = replace(stacks$line, !is_numbered, NA)[at][rows],
+    code = stacks$code[at][rows],
+    rfunction = replace(stacks$name, runs_script, NA)[within][rows],
+    site = group_numbers(stacks[c("file", "line", "code")])[at][rows]
+  )
+}
+
+# Frames that only pass control on.
+plumbing_functions <- c(
+  "eval",
+  "evalq",
+  "eval.parent",
+  "withVisible",
+  "source",
+  "sys.source",
+  "local",
+  "force",
+  "do.call",
+  "try",
+  "tryCatch",
+  "tryCatchList",
+  "tryCatchOne",
+  "doTryCatch",
+  "withCallingHandlers",
+  "withRestarts",
+  "withOneRestart",
+  "doWithOneRestart",
+  "suppressWarnings",
+  "suppressMessages"
+)
+
+# Merges frames that differ only by line into a tree of calls. Returns each call's `name` and
+# `parent`, and the call of each frame. What leads up to profileCUDA() is left out.
+call_tree <- function(stacks) {
+  parent <- parent_rows(stacks)
+  is_ours <- stacks$package %in% "RCUDA"
+  is_root <- is_ours & stacks$name %in% "profileCUDA"
+  is_shown <- !is.na(stacks$name) &
+    !(stacks$package %in% "base" & stacks$name %in% plumbing_functions) &
+    !(is_ours &
+      !stacks$name %in% setdiff(getNamespaceExports("RCUDA"), c("profileCUDA", "cudaRange")))
+  label <- ifelse(
+    is.na(stacks$package) | is_ours,
+    stacks$name,
+    paste0(stacks$package, "::", stacks$name)
+  )
+
+  path <- rep(NA_character_, nrow(stacks))
+  above <- path
+  for (i in which(!is_root)) {
+    above[i] <- path[parent[i]]
+    path[i] <- if (!is_shown[i]) {
+      above[i]
+    } else if (is.na(above[i])) {
+      label[i]
+    } else {
+      paste(above[i], ">", label[i])
+    }
+  }
+  first <- which(is_shown & !duplicated(replace(path, !is_shown, NA)))
+  list(
+    path = path[first],
+    name = label[first],
+    parent = match(above[first], path[first]),
+    of_frame = match(path, path[first])
+  )
+}
+
+# Adds each call's amount to those of all its callers.
+with_callees <- function(tree, self) {
+  for (i in rev(which(!is.na(tree$parent)))) {
+    self[tree$parent[i]] <- self[tree$parent[i]] + self[i]
+  }
+  self
+}
+
+# The call of each of `rows`, where a call with under 1 % of the weight counts as part of its caller.
+calls_that_matter <- function(tree, rows, weights) {
+  calls <- tree$of_frame[rows]
+  total <- with_callees(tree, sum_by(weights, calls, length(tree$path)))
+  matters <- total >= sum(weights, na.rm = TRUE) / 100 | is.na(tree$parent)
+  innermost_rows(tree$parent, matters)[calls]
+}
+
+require_stacks <- function(x) {
+  side_tables(x)[["stacks"]] %||% stop_lacking("R stacks", "rstack")
+}

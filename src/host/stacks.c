@@ -1,0 +1,65 @@
+#include "host/stacks.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MAX_FRAMES = 1 << 17, N_SLOTS = 2 * MAX_FRAMES, TEXT_BYTES = 1 << 23 };
+
+static struct {
+  rcuda_frame frame;
+  uint64_t hash;
+  uint32_t slot;
+} frames[MAX_FRAMES + 1];
+static atomic_int n_frames;
+static int32_t slots[N_SLOTS];
+static char text[TEXT_BYTES];
+static size_t text_used;
+
+/* Touches only what was used, so the rest stays unmapped. */
+void rcuda_stacks_clear(void) {
+  for (int i = 1; i <= n_frames; i++)
+    slots[frames[i].slot] = 0;
+  n_frames = 0;
+  text_used = 0;
+}
+
+static size_t size_of(const char *string) {
+  return string ? strlen(string) + 1 : 0;
+}
+
+static const char *copy_of(const char *string) {
+  if (!string) return NULL;
+  char *copy = memcpy(text + text_used, string, size_of(string));
+  text_used += size_of(string);
+  return copy;
+}
+
+int32_t rcuda_stacks_add(const rcuda_frame *frame) {
+  const char *strings[] = {frame->name, frame->package, frame->file, frame->code};
+  int32_t numbers[] = {frame->parent, frame->line};
+  uint64_t hash = rcuda_hash(RCUDA_HASH_SEED, numbers, sizeof numbers);
+  size_t size = 0;
+  for (int i = 0; i < 4; i++) {
+    hash = rcuda_hash(hash + 1, strings[i], size_of(strings[i]));
+    size += size_of(strings[i]);
+  }
+
+  uint32_t slot = hash % N_SLOTS;
+  for (; slots[slot] != 0; slot = (slot + 1) % N_SLOTS) {
+    if (frames[slots[slot]].hash == hash) return slots[slot];
+  }
+  if (n_frames == MAX_FRAMES || size > TEXT_BYTES - text_used) return 0;
+  int32_t stack = n_frames + 1;
+  frames[stack].frame =
+      (rcuda_frame){frame->parent,           frame->line,          copy_of(frame->name),
+                    copy_of(frame->package), copy_of(frame->file), copy_of(frame->code)};
+  frames[stack].hash = hash;
+  frames[stack].slot = slot;
+  slots[slot] = stack;
+  n_frames = stack;
+  return stack;
+}
+
+const rcuda_frame *rcuda_stack_frame(int32_t stack) {
+  return stack <= n_frames ? &frames[stack].frame : NULL;
+}

@@ -1,0 +1,23 @@
+/* The tree of the call stacks seen so far. A stack is the number, from 1, of its innermost frame.
+ * Only the sampled thread adds to it, also from a signal handler, so its memory is fixed. */
+#ifndef RCUDA_STACKS_H
+#define RCUDA_STACKS_H
+
+#include "base/span.h"
+
+/* Text that is not known is NULL. */
+typedef struct {
+  int32_t parent; /* 0 at the top level */
+  int32_t line;   /* 0 when it is not in the user's code */
+  const char *name, *package, *file, *code;
+} rcuda_frame;
+
+void rcuda_stacks_clear(void);
+
+/* Copies the frame's text if it is new. Returns 0 when the tree is full. */
+int32_t rcuda_stacks_add(const rcuda_frame *frame);
+
+/* Any thread may call it. NULL past the last. */
+const rcuda_frame *rcuda_stack_frame(int32_t stack);
+
+#endif

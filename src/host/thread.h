@@ -1,0 +1,27 @@
+/* Threads, and the host's clock. */
+#ifndef RCUDA_THREAD_H
+#define RCUDA_THREAD_H
+
+#include <pthread.h>
+#include <stdint.h>
+#include <time.h>
+
+#define RCUDA_MICROSECOND_NS INT64_C(1000)
+#define RCUDA_MILLISECOND_NS INT64_C(1000000)
+#define RCUDA_SECOND_NS INT64_C(1000000000)
+
+/* CUPTI numbers threads in one of two ways, and any tool in the process may switch between them. */
+typedef struct {
+  uint32_t pthread, system;
+} rcuda_thread;
+
+rcuda_thread rcuda_this_thread(void);
+
+int64_t rcuda_read_clock_ns(clockid_t clock);
+void rcuda_sleep_ns(int64_t duration_ns);
+
+static inline int64_t rcuda_now_ns(void) {
+  return rcuda_read_clock_ns(CLOCK_MONOTONIC);
+}
+
+#endif

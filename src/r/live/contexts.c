@@ -1,0 +1,128 @@
+#include "r/live/contexts.h"
+
+#include <Rversion.h>
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <string.h>
+
+/* The head of R's RCNTXT. */
+typedef struct context {
+  struct context *next;
+  int kind;
+  sigjmp_buf jump_buffer;
+  int unused_depths[2];
+  SEXP arguments, function, caller, call, environment, on_exit;
+  void *unused_cleanup[3];
+  int unused_flags[3];
+  SEXP byte_code;
+  void **const *program_counter;
+#if R_VERSION >= R_Version(4, 4, 0)
+  ptrdiff_t position;
+  void *unused_frame;
+#endif
+  void *unused_stacks[5];
+  SEXP srcref;
+} context;
+
+enum { FUNCTION_CONTEXT = 4 };
+
+/* Looked up by name: an R that hides one must cost us the stacks, not stop the package loading. */
+static context **innermost;
+static SEXP *in_byte_code;
+static const int *interrupts_are_suspended;
+static int (*gc_is_running)(void);
+
+static SEXP save_and_leave(void *data) {
+  context **copy = data;
+  context *pushed = *innermost;
+  memcpy(&copy[0]->byte_code, &pushed->byte_code, sizeof(context) - offsetof(context, byte_code));
+  copy[0]->next = *innermost = pushed->next;
+  siglongjmp(copy[0]->jump_buffer, 1);
+}
+
+/* R keeps the running line in hidden variables, and copies them into each context that it begins.
+ * So we have it begin one, and leave by a jump before it goes on to PROTECT our result. */
+static void read_present(context *present) {
+  present->kind = 0;
+  if (sigsetjmp(present->jump_buffer, 0) == 0)
+    R_ExecWithCleanup(save_and_leave, &present, NULL, NULL);
+}
+
+bool rcuda_contexts_are_readable(SEXP call) {
+  innermost = dlsym(RTLD_DEFAULT, "R_GlobalContext");
+  in_byte_code = dlsym(RTLD_DEFAULT, "R_InBCInterpreter");
+  interrupts_are_suspended = dlsym(RTLD_DEFAULT, "R_interrupts_suspended");
+  void *gc_address = dlsym(RTLD_DEFAULT, "R_gc_running");
+  memcpy(&gc_is_running, &gc_address, sizeof gc_address);
+  if (!innermost || !in_byte_code || !interrupts_are_suspended) return false;
+
+  /* Pointers are only compared until they have proved to be what we think. */
+  const context *caller = *innermost;
+  while (caller->next && !(caller->kind & FUNCTION_CONTEXT))
+    caller = caller->next;
+  context present;
+  read_present(&present);
+  return present.srcref == *in_byte_code && TYPEOF(present.byte_code) == BCODESXP &&
+         TYPEOF(caller->call) == LANGSXP && CAR(caller->call) == CAR(call);
+}
+
+static rcuda_place place_saved_in(const context *saved) {
+  if (saved->srcref != *in_byte_code) return (rcuda_place){saved->srcref, 0};
+  if (!saved->byte_code || !saved->program_counter) return (rcuda_place){R_NilValue, 0};
+#if R_VERSION >= R_Version(4, 4, 0)
+  return (rcuda_place){saved->byte_code, saved->position};
+#else
+  /* Each instruction and operand is as wide as a pointer. */
+  return (rcuda_place){saved->byte_code,
+                       *saved->program_counter - (void **)INTEGER(CAR(saved->byte_code))};
+#endif
+}
+
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity) {
+  context present;
+  read_present(&present);
+  /* A context holds the place that its caller had reached. Rprof's own ones hold none. */
+  rcuda_place place = {NULL, 0};
+  int count = 0;
+  for (const context *saved = &present; saved->next && count < capacity - 1; saved = saved->next) {
+    if ((saved->kind & FUNCTION_CONTEXT) && TYPEOF(saved->function) == CLOSXP) {
+      frames[count++] = (rcuda_r_frame){saved->call, saved->function, place};
+      place.code = NULL;
+    }
+    if (!place.code) place = place_saved_in(saved);
+  }
+  frames[count++] = (rcuda_r_frame){NULL, NULL, place};
+  return count;
+}
+
+static bool is_srcref_index(SEXP constant) {
+  if (TYPEOF(constant) != INTSXP) return false;
+  SEXP class = Rf_getAttrib(constant, R_ClassSymbol);
+  return TYPEOF(class) == STRSXP && XLENGTH(class) == 1 &&
+         strcmp(CHAR(STRING_ELT(class, 0)), "srcrefsIndex") == 0;
+}
+
+/* The compiler ends its constants with a table from each position to the constant that is its
+ * srcref. */
+static SEXP srcref_in_byte_code(rcuda_place place) {
+  SEXP constants = CDR(place.code);
+  R_xlen_t count = XLENGTH(constants);
+  for (R_xlen_t i = count - 1; i >= 0 && i >= count - 4; i--) {
+    SEXP index = VECTOR_ELT(constants, i);
+    if (!is_srcref_index(index) || place.position < 0 || place.position >= XLENGTH(index)) continue;
+    int constant = INTEGER(index)[place.position];
+    if (constant >= 0 && constant < count) return VECTOR_ELT(constants, constant);
+  }
+  return R_NilValue;
+}
+
+SEXP rcuda_srcref_at(rcuda_place place) {
+  if (!place.code) return NULL;
+  SEXP srcref = TYPEOF(place.code) == BCODESXP ? srcref_in_byte_code(place) : place.code;
+  return TYPEOF(srcref) == INTSXP && !ALTREP(srcref) && XLENGTH(srcref) >= 4 ? srcref : NULL;
+}
+
+/* R 4.6 hides R_gc_running. The collector suspends interrupts, which little else does for long. */
+bool rcuda_r_is_collecting(void) {
+  return gc_is_running ? gc_is_running() : *(const volatile int *)interrupts_are_suspended;
+}

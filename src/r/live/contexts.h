@@ -1,0 +1,30 @@
+/* Reads R's own record of its call stack, which is not part of its API.
+ *
+ * It runs in CUPTI callbacks and signal handlers, on R's thread. So nothing here allocates,
+ * evaluates, signals, or even uses PROTECT, whose stack the interrupted code may be changing. */
+#ifndef RCUDA_CONTEXTS_H
+#define RCUDA_CONTEXTS_H
+
+#include "r/glue.h"
+
+/* Where a frame is in its code: a srcref, or byte code and a position in it. */
+typedef struct {
+  SEXP code;
+  ptrdiff_t position;
+} rcuda_place;
+
+typedef struct {
+  SEXP call, function; /* NULL for the top level */
+  rcuda_place place;
+} rcuda_r_frame;
+
+/* Whether this R lays its contexts out as we expect. Call it from byte code, inside `call`. */
+bool rcuda_contexts_are_readable(SEXP call);
+
+/* Innermost first. Returns how many; past `capacity`, the outer ones are left out. */
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity);
+
+SEXP rcuda_srcref_at(rcuda_place place); /* NULL where there is none */
+bool rcuda_r_is_collecting(void);
+
+#endif
