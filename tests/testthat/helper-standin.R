@@ -88,3 +88,10 @@ profile_script <- function(lines, keep_source = TRUE, env = character()) {
     get("info", globalenv())
   })
 }
+
+# Builds a shared library, under the file name `name`, from C source files.
+c_library <- function(name, ...) {
+  path <- file.path(tempdir(), name)
+  run_or_stop("cc", c("-shared", "-fPIC", "-O2", "-o", path, ...))
+  path
+}

@@ -23,7 +23,7 @@ test_that("streams and devices are told apart by run", {
   expect_equal(summary(x, by = "device")$numCalls, c(3, 3))
   expect_equal(as.character(summary(x, by = "run")$run), c("a", "b"))
   expect_error(summary(x[1:11], by = "stream"), "option 'streamid'", class = "rcuda_argument")
-  expect_error(summary(x, by = "colour"), "'method', 'stream'", class = "rcuda_argument")
+  expect_error(summary(x, by = "colour"), "'method', 'line'", class = "rcuda_argument")
 })
 
 test_that("an operation with no time counts as a call only", {

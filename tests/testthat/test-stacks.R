@@ -1,0 +1,200 @@
+alternating <- c(
+  "alternate <- function() for (i in 1:5000) {",
+  "  .C(entry, 0)",
+  "  .C(entry, 0)",
+  "}"
+)
+
+test_that("each of two identical lines keeps its launches, interpreted or byte-compiled", {
+  for (prepare in c("compiler::enableJIT(0)", "alternate <- compiler::cmpfun(alternate)")) {
+    info <- profile_script(c(alternating, prepare, "info <- profileCUDA(alternate())"))
+    expect_identical(info$srcline, rep(2:3, 5000))
+    expect_equal(unique(info$rfunction), "alternate")
+    expect_match(unique(info$srcfile), "[.]R$")
+  }
+  expect_equal(
+    as.data.frame(summary(info, by = "line"))[c("code", "numCalls")],
+    data.frame(code = rep(".C(entry, 0)", 2), numCalls = 5000)
+  )
+})
+
+test_that("with no srcrefs, the block's statements are told apart by their code, and have no number", {
+  info <- profile_script(
+    keep_source = FALSE,
+    c(
+      "helper <- function() launch()",
+      "info <- profileCUDA({",
+      "  for (i in 1:100) {",
+      "    .C(entry, 0)",
+      "    .C(entry, 0)",
+      "    if (i > 90) launch(1) else if (i > 70) helper()",
+      "  }",
+      "})"
+    )
+  )
+  by_line <- summary(info, by = "line")
+  expect_setequal(
+    paste(by_line$code, by_line$numCalls),
+    c(".C(entry, 0) 100", "launch(1) 10", "helper() 20")
+  )
+  expect_equal(nrow(by_line), 4)
+  expect_true(all(is.na(info$srcline) & is.na(info$srcfile)))
+  expect_equal(sum(info$rfunction %in% "helper"), 20)
+})
+
+test_that("marking the block changes nothing that it does", {
+  info <- profile_script(
+    keep_source = FALSE,
+    c(
+      "leaves <- function() { profileCUDA({ for (i in 1:3) if (i == 2) return(i) }); 0 }",
+      "looks <- function(x) { profileCUDA({ seen <- list(sys.call(), substitute(x), quote({ a })) }); seen }",
+      "forwards <- function(...) profileCUDA(...)",
+      "local({ forwards(here <- 1); stopifnot(exists('here', inherits = FALSE)) })",
+      "profileCUDA({ NULL; y <- if (FALSE) 1; repeat break; if (FALSE) NULL else z <- 2 })",
+      "info <- list(suppressMessages(leaves()), looks(1 + 2), y, z)"
+    )
+  )
+  expect_identical(
+    info,
+    list(2L, list(quote(looks(1 + 2)), quote(1 + 2), str2lang("{ a }")), NULL, 2)
+  )
+})
+
+test_that("the line is the user's even where a package keeps its srcrefs, and calls look inside it", {
+  info <- profile_script(c(
+    "package <- new.env(parent = asNamespace('stats')); package$launch <- launch",
+    "code <- c('fit <- function() {', 'forward(); backward(); log_it()', '}', 'forward <- function() launch(3000)',",
+    "  'backward <- function() { launch(1000); forward() }', 'log_it <- function() launch(1)')",
+    "eval(parse(text = code, keep.source = TRUE), package); fit <- package$fit",
+    "info <- profileCUDA({",
+    "  fit()",
+    "})"
+  ))
+  expect_equal(info$srcline, rep(6, 4))
+  expect_identical(info$rfunction, rep(NA_character_, 4))
+  calls <- summary(info, by = "call")
+  calls <- calls[calls$name != "tools::launch", ]
+  expect_equal(calls$name, paste0("stats::", c("fit", "backward", "forward", "forward")))
+  expect_equal(calls$depth, c(0, 1, 2, 1))
+  expect_equal(calls$gputime, c(sum(info$gputime), sum(info$gputime[2:3]), info$gputime[c(3, 1)]))
+  expect_equal(calls$selftime[1], info$gputime[4])
+  expect_match(printed(info), "One line launched most of the work.* stats::backward")
+})
+
+test_that("lines are known at the console and in knitr", {
+  skip_if_not_installed("knitr")
+  block <- c("info <- profileCUDA({", "  1", "  .C('standin_launch', 0)", "})")
+  saved <- tempfile()
+  console <- c(
+    sprintf("library(RCUDA); dyn.load('%s')", standin_path()),
+    block,
+    sprintf("saveRDS(info, '%s')", saved)
+  )
+  system2(
+    file.path(R.home("bin"), "R"),
+    c("--interactive", "--no-save"),
+    input = console,
+    stdout = FALSE,
+    env = paste0("RCUDA_CUPTI=", standin_path())
+  )
+  knitted <- with_standin(chunk = c("```{r}", block, "```"), {
+    options(keep.source = TRUE)
+    knitr::knit(text = chunk, quiet = TRUE, envir = globalenv())
+    get("info", globalenv())
+  })
+  expect_equal(
+    as.list(summary(readRDS(saved), by = "line")[1:3]),
+    list(srcfile = "<console>", srcline = 3, code = ".C('standin_launch', 0)")
+  )
+  expect_match(summary(knitted, by = "line")$code, "^.C\\(.standin_launch., 0\\)")
+})
+
+test_that("another thread's launch goes to the line that R was on", {
+  info <- profile_script(c(
+    "info <- profileCUDA(for (i in 1:20) {",
+    "  from_thread()",
+    "  from_thread()",
+    "  launch()",
+    "})"
+  ))
+  expect_equal(info$srcline, rep(2:4, 20))
+})
+
+test_that("with another tool's subscription, lines are NA and the profile says why", {
+  info <- profile_script(c(
+    "make_fail('cuptiSubscribe', 39)",
+    "info <- profileCUDA({ launch(); Sys.sleep(0.1) })"
+  ))
+  expect_identical(info$srcline, NA_integer_)
+  expect_match(printed(info), "holds CUPTI's callbacks")
+  expect_equal(
+    as.list(cudaIdleTime(info)[1, c("srcline", "cause")]),
+    list(srcline = 2, cause = factor("blocked", idle_causes))
+  )
+})
+
+test_that("stacks survive a log, a subset, rbind and deep recursion", {
+  script <- c(
+    "deep <- function(n) if (n > 0) deep(n - 1) else launch()",
+    "info <- profileCUDA({",
+    "  deep(600)",
+    "  launch()",
+    "})"
+  )
+  first <- profile_script(script)
+  second <- profile_script(c("", script))
+  expect_identical(readCUDAProfile(writeCUDAProfile(first, tempfile())), first)
+  expect_setequal(summary(rbind(first, second), by = "line")$srcline, c(1, 4, 2, 5))
+  expect_equal(
+    as.list(summary(first[2, ], by = "line")[c("srcline", "waittime")]),
+    list(srcline = 4, waittime = NA_real_)
+  )
+})
+
+test_that("the user's Rprof goes on undisturbed, and we still see the collector", {
+  info <- profile_script(c(
+    "Rprof(out <- tempfile(), interval = 0.01, line.profiling = TRUE)",
+    "work <- function() for (i in 1:15) gc()",
+    "info <- profileCUDA({ spent <- system.time(work(), FALSE)",
+    "  .C(entry, 0) })",
+    "Rprof(NULL); seen <- summaryRprof(out)$by.total['\"work\"', 'total.time']",
+    "attr(info, 'ratio') <- seen / sum(spent[1:2])"
+  ))
+  expect_equal(attr(info, "ratio"), 1, tolerance = 0.25)
+  expect_equal(info$srcline, 4)
+  idle <- cudaIdleTime(info, "function")
+  expect_equal(as.character(idle$cause[idle$cause != "blocked"][1]), "gc")
+})
+
+test_that("sampling shortens no sleep and breaks no read", {
+  waits <- c_library(
+    "waits.so",
+    file_with(
+      extension = ".c",
+      c(
+        "#include <poll.h>",
+        "#include <sys/select.h>",
+        "#include <unistd.h>",
+        "void wait_each_way(int *failures) {",
+        "  for (int i = 0; i < 20; i++) {",
+        "    struct timeval time = {0, 5000};",
+        "    *failures += (usleep(5000) != 0) + (poll(0, 0, 5) != 0) + (select(0, 0, 0, 0, &time) != 0);",
+        "  }",
+        "}"
+      )
+    )
+  )
+  info <- profile_script(c(
+    sprintf("dyn.load('%s')", waits),
+    "info <- profileCUDA({",
+    "  slept <- system.time(Sys.sleep(0.3), FALSE)[[3]]",
+    "  piped <- readLines(input <- pipe('sleep 0.3; echo late')); close(input)",
+    "  failures <- .C('wait_each_way', 0L)[[1]]",
+    "  forked <- unlist(parallel::mclapply(1:2, function(i) { Sys.sleep(0.3); i }, mc.cores = 2))",
+    "})",
+    "attr(info, 'results') <- list(slept >= 0.299, piped, failures, forked)"
+  ))
+  expect_equal(attr(info, "results"), list(TRUE, "late", 0, 1:2))
+  idle <- cudaIdleTime(info)
+  expect_setequal(idle$srcline[idle$cause == "blocked" & idle$idletime > 2e5], 3:6)
+})
