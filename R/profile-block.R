@@ -13,23 +13,38 @@ statement_positions <- function(code) {
     "for" = 4L,
     "while" = 3L,
     "repeat" = 2L,
+    cudaRange = if (length(code) == 3 && is.null(names(code))) 3L,
     "if" = seq_along(code)[-(1:2)],
     integer()
   )
 }
 
-has_srcrefs <- function(code) {
-  is.call(code) &&
-    (!is.null(attr(code, "srcref")) ||
-      any(vapply(as.list(code)[statement_positions(code)], has_srcrefs, NA)))
+# Replaces the promise `expr` of the calling function, whose call is `call`, by one in which R can
+# follow the lines. An argument that came through `...` belongs to an unknown frame, and is left.
+follow_lines <- function(code, call, frame, caller) {
+  if (
+    is.call(code) &&
+      is.null(attr(code, "srcref")) &&
+      any(vapply(as.list(call)[-1], identical, NA, code))
+  ) {
+    do.call(delayedAssign, list("expr", with_srcrefs(code, attr(call, "srcref")), caller, frame))
+  }
 }
 
-# `call` is profileCUDA()'s. An argument that came through `...` belongs to an unknown frame.
-needs_marking <- function(code, call) {
-  is.call(code) &&
-    is.null(attr(call, "srcref")) &&
-    !has_srcrefs(code) &&
-    any(vapply(as.list(call)[-1], identical, NA, code))
+# R's JIT drops the lines of a loop that is not itself a statement with a srcref.
+with_srcrefs <- function(code, call_srcref) {
+  if (is.null(call_srcref)) {
+    return(mark_statements(code))
+  }
+  structure(
+    call("{", code),
+    srcref = list(call_srcref, call_srcref),
+    srcfile = attr(call_srcref, "srcfile")
+  )
+}
+
+is_loop <- function(code) {
+  is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% c("for", "while", "repeat")
 }
 
 mark_statements <- function(code) {
@@ -45,6 +60,9 @@ mark_statements <- function(code) {
     code
   }
   mark_block <- function(code) {
+    if (is.call(code) && !is.null(attr(code, "srcref"))) {
+      return(code)
+    }
     statements <- if (is.call(code) && identical(code[[1]], quote(`{`))) {
       as.list(code)[-1]
     } else {

@@ -37,12 +37,7 @@ profileCUDA <- function(expr, file = tempfile(), ...) {
       "Remove the inner call: the outer one captures its work."
     )
   }
-  if (needs_marking(substitute(expr), sys.call())) {
-    do.call(
-      delayedAssign,
-      list("expr", mark_statements(substitute(expr)), parent.frame(), environment())
-    )
-  }
+  follow_lines(substitute(expr), sys.call(), environment(), parent.frame())
   cudaProfiler(file, ...)
   profiler <- the$profiler
   the$expression_pid <- Sys.getpid()

@@ -23,6 +23,9 @@ cudaRange <- function(name, expr) {
   if (!is_string(name)) {
     stop_argument("name", "a string", name)
   }
+  if (is_loop(substitute(expr)) && !is.null(attr(sys.call(), "srcref"))) {
+    follow_lines(substitute(expr), sys.call(), environment(), parent.frame())
+  }
   depth <- .Call(rcuda_c_range_push, name)
   on.exit(.Call(rcuda_c_range_pop, depth))
   expr

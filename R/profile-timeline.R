@@ -97,16 +97,11 @@ between_calls <- function(times, states, witnesses, samples) {
   answers <- take_rows(witnesses$blocked, witnesses$blocked$trigger %in% "blocked")
   answer <- latest_before(times[rows], answers$start)
   answer_episode <- latest_before(answers$start, states$start)
-  answer <- ifelse(
-    (answer_episode[answer] == episode[rows]) %in% TRUE,
-    answer,
-    match(episode[rows], answer_episode)
-  )
-  stack[rows] <- ifelse(
-    is.na(answer),
-    samples$stack[latest_before(times[rows], samples$start)],
-    answers$stack[answer]
-  )
+  is_earlier <- !(answer_episode[answer] == episode[rows]) %in% TRUE
+  answer[is_earlier] <- match(episode[rows][is_earlier], answer_episode)
+  stack[rows] <- answers$stack[answer]
+  unasked <- rows[is.na(answer)]
+  stack[unasked] <- samples$stack[latest_before(times[unasked], samples$start)]
   list(cause = cause, stack = stack)
 }
 
@@ -115,7 +110,9 @@ call_at <- function(times, calls) {
   latest <- latest_before(times, calls$start)
   reach <- cummax(calls$end)
   outer <- match(reach, calls$end)[latest]
-  ifelse(times < calls$end[latest], latest, ifelse(times < reach[latest], outer, NA_integer_))
+  has_ended <- which(times >= calls$end[latest])
+  latest[has_ended] <- outer[has_ended]
+  replace(latest, which(times >= calls$end[latest]), NA)
 }
 
 # NVRTC is no CUDA call, but its time is that of loading.

@@ -60,12 +60,19 @@ join_host <- function(operations, tables) {
   calls <- by_correlation(operations, tables$api)
 
   if (all(c("stacks", "samples") %in% present)) {
-    tables$api <- with_columns(tables$api, list(stack = stacks_of_calls(tables)))
-    locate <- function(frame) {
-      with_locations(frame, tables$api$stack[by_correlation(frame, tables$api)], tables$stacks)
+    tables$api <- with_columns(
+      tables$api,
+      list(stack = stacks_at(tables$api$start + tables$api$cputime, tables$api$thread, tables))
+    )
+    operations <- with_locations(operations, tables$api$stack[calls], tables$stacks)
+    if ("memory" %in% present) {
+      thread <- tables$api$thread[by_correlation(tables$memory, tables$api)]
+      tables$memory <- with_locations(
+        tables$memory,
+        stacks_at(tables$memory$start, thread, tables),
+        tables$stacks
+      )
     }
-    operations <- locate(operations)
-    if ("memory" %in% present) tables$memory <- locate(tables$memory)
   }
   if ("rangemarks" %in% present) {
     tables$ranges <- tables[["ranges"]] %||% ranges_from_marks(tables$rangemarks, tables$events)
@@ -90,21 +97,16 @@ with_locations <- function(frame, stack, stacks) {
 
 # R's thread noted its stack during each of its own calls, unless it was unchanged. During another
 # thread's call it answered if it was blocked; if it had moved on instead, the nearest sample serves.
-stacks_of_calls <- function(tables) {
+stacks_at <- function(times, thread, tables) {
   if (count_events(tables$events, "unsubscribed") > 0) {
-    return(NA_integer_)
+    return(rep(NA_integer_, length(times)))
   }
   samples <- in_time_order(tables$samples)
   noted <- take_rows(samples, !samples$trigger %in% "moved")
-  ended <- tables$api$start + tables$api$cputime
-  has_moved <- samples$trigger[latest_before(ended, samples$start)] %in%
-    "moved" &
-    !tables$api$thread %in% 0
-  noted$stack[as.integer(ifelse(
-    has_moved,
-    nearest(ended, noted$start),
-    latest_before(ended, noted$start)
-  ))]
+  sample <- latest_before(times, noted$start)
+  has_moved <- which(samples$trigger[latest_before(times, samples$start)] == "moved" & thread != 0)
+  sample[has_moved] <- nearest(times[has_moved], noted$start)
+  noted$stack[sample]
 }
 
 # A range ends at its thread's next mark that is no deeper, or else at the stop.

@@ -12,7 +12,7 @@ stack_rows <- function(stacks, stack, run = NULL) {
 # A frame is written after its parent, so anything else is damage, and might be a cycle.
 parent_rows <- function(stacks) {
   parent <- stack_rows(stacks, stacks$parent, stacks[["run"]])
-  ifelse(parent < seq_along(parent), parent, NA_integer_)
+  replace(parent, which(parent >= seq_along(parent)), NA)
 }
 
 # For each frame, the row of the innermost one, itself included, where `is_wanted`.
@@ -73,10 +73,16 @@ call_tree <- function(stacks) {
   parent <- parent_rows(stacks)
   is_ours <- stacks$package %in% "RCUDA"
   is_root <- is_ours & stacks$name %in% "profileCUDA"
-  is_shown <- !is.na(stacks$name) &
-    !(stacks$package %in% "base" & stacks$name %in% plumbing_functions) &
-    !(is_ours &
-      !stacks$name %in% setdiff(getNamespaceExports("RCUDA"), c("profileCUDA", "cudaRange")))
+  is_base <- stacks$package %in% "base"
+  runs_users_code <- is_ours & stacks$name %in% c("profileCUDA", "cudaRange")
+  is_export <- is_ours & stacks$name %in% getNamespaceExports("RCUDA") & !runs_users_code
+  is_our_inside <- (is_ours & !runs_users_code)[innermost_rows(parent, !is_base)] %in%
+    TRUE &
+    !is_export
+  is_shown <- !(is.na(stacks$name) |
+    runs_users_code |
+    is_our_inside |
+    (is_base & stacks$name %in% plumbing_functions))
   label <- ifelse(
     is.na(stacks$package) | is_ours,
     stacks$name,

@@ -1,7 +1,7 @@
 # Prints what an empty launch costs under RCUDA, beside the bare-CUPTI floor and no profiler,
 # from a stack of 25 R frames; and what `libcall` adds to a small cuBLAS product.
 # From the project's root, with RCUDA installed:  Rscript bench/launch-cost.R
-processes <- 5L
+processes <- 3L
 repeats <- 5L
 launches <- 100000L
 
@@ -54,8 +54,8 @@ measure <- function(library, repeats, launches) {
   config <- readLines(system.file("prof.config", package = "RCUDA"))
   writeLines(setdiff(config, "libcall"), without_libcall <- tempfile())
   products <- replicate(repeats, {
-    RCUDA::profileCUDA(without <- time("time_products", launches %/% 5L), config = without_libcall)
-    profile <- RCUDA::profileCUDA(with <- time("time_products", launches %/% 5L))
+    RCUDA::profileCUDA(without <- time("time_products", launches %/% 10L), config = without_libcall)
+    profile <- RCUDA::profileCUDA(with <- time("time_products", launches %/% 10L))
     stopifnot(profile$libcall[profile$kind == "kernel"] == "cublasDgemm_v2")
     c(product = without, libcall = with - without)
   })

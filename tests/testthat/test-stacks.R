@@ -198,3 +198,21 @@ test_that("sampling shortens no sleep and breaks no read", {
   idle <- cudaIdleTime(info)
   expect_setequal(idle$srcline[idle$cause == "blocked" & idle$idletime > 2e5], 3:6)
 })
+
+test_that("a loop that R compiles as it runs keeps its lines, also inside a range", {
+  script <- c(
+    "info <- profileCUDA(for (i in 1:2) {",
+    "  launch()",
+    "})",
+    "info <- rbind(info, profileCUDA({",
+    "  cudaRange('a', for (i in 1:2) {",
+    "    launch(2)",
+    "  })",
+    "}))"
+  )
+  expect_equal(profile_script(script)$srcline, c(2, 2, 6, 6))
+  expect_setequal(
+    summary(profile_script(script, keep_source = FALSE), by = "line")$code,
+    c("launch()", "launch(2)")
+  )
+})
