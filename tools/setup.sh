@@ -9,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 build_needs=(Rscript=r-base-core gcc=gcc 'g++=g++' make=make R::cli=r-cran-cli)
 # shellcheck disable=SC2034  # used by the commands
 test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-callr
-  R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate)
+  R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate R::knitr=r-cran-knitr)
 
 is_present() {
   case $1 in
@@ -46,7 +46,7 @@ has_cuda_headers() {
 # Debian 12's CUDA is too old, so a machine without one gets conda-forge's, in the user's cache.
 provide_cuda() {
   has_cuda_headers && return
-  local packages=(cuda-cupti-dev=12.9 cuda-cudart-dev=12.9 cuda-nvrtc=12.9)
+  local packages=(cuda-cupti-dev=12.9 cuda-cudart-dev=12.9 cuda-nvrtc=12.9 cuda-nvtx-dev=12.9)
   export CUDA_HOME=${XDG_CACHE_HOME:-$HOME/.cache}/rcuda/cuda
   has_cuda_headers && return
   if command -v micromamba >/dev/null; then

@@ -74,6 +74,17 @@ work <- function(name, ...) {
   .C(name, ..., PACKAGE = "workloads")
 }
 
+# tools/test-newest-r has new processes use another R, in which testthat need not be installed.
+tested_r <- function() {
+  Sys.getenv("RCUDA_TEST_R", file.path(R.home("bin"), "R"))
+}
+
+tested_libraries <- function() {
+  strsplit(Sys.getenv("RCUDA_TEST_LIBS", paste(.libPaths(), collapse = ":")), ":", fixed = TRUE)[[
+    1
+  ]]
+}
+
 # Evaluates `code` in a new R process that has RCUDA and these helpers, and returns its value.
 in_new_process <- function(code, variables = list(), env = character(), libraries = character()) {
   helpers <- normalizePath(list.files(testthat::test_path(), "^helper-", full.names = TRUE))
@@ -88,7 +99,14 @@ in_new_process <- function(code, variables = list(), env = character(), librarie
     eval(code, list2env(variables, globalenv()))
   }
   arguments <- list(substitute(code), variables, libraries, helpers)
-  callr::r(run, arguments, env = c(callr::rcmd_safe_env(), env), timeout = 120)
+  callr::r(
+    run,
+    arguments,
+    arch = tested_r(),
+    libpath = tested_libraries(),
+    env = c(callr::rcmd_safe_env(), env),
+    timeout = 120
+  )
 }
 
 sample_kernel <- function(name) {

@@ -91,11 +91,14 @@ test_that("lines are known at the console and in knitr", {
     sprintf("saveRDS(info, '%s')", saved)
   )
   system2(
-    file.path(R.home("bin"), "R"),
+    tested_r(),
     c("--interactive", "--no-save"),
     input = console,
     stdout = FALSE,
-    env = paste0("RCUDA_CUPTI=", standin_path())
+    env = paste0(
+      c("RCUDA_CUPTI=", "R_LIBS="),
+      c(standin_path(), paste(tested_libraries(), collapse = ":"))
+    )
   )
   knitted <- with_standin(chunk = c("```{r}", block, "```"), {
     options(keep.source = TRUE)
@@ -214,5 +217,25 @@ test_that("a loop that R compiles as it runs keeps its lines, also inside a rang
   expect_setequal(
     summary(profile_script(script, keep_source = FALSE), by = "line")$code,
     c("launch()", "launch(2)")
+  )
+})
+
+test_that("these tests run in the R that they were asked to", {
+  version <- run_or_stop(tested_r(), "--version")
+  expect_true(any(startsWith(version, in_new_process(R.version.string))))
+})
+
+test_that("sampling survives constant collection and changing stacks", {
+  info <- profile_script(c(
+    "make <- function(i) eval(parse(text = sprintf('function(n) { if (n > 0) Recall(n - 1) else launch(0); %d }', i), keep.source = TRUE))",
+    "gctorture2(500)",
+    "info <- profileCUDA({ total <- sum(vapply(1:1000, function(i) make(i)(i %% 7), 1)) })",
+    "gctorture2(0); stopifnot(total == sum(1:1000))"
+  ))
+  expect_equal(
+    sub(".*; ([0-9]+) }", "\\1", summary(info[order(info$id), ], by = "line")$code) |>
+      as.integer() |>
+      sort(),
+    1:1000
   )
 })
