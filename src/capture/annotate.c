@@ -29,12 +29,10 @@ void rcuda_annotate_stop(void) {
   rcuda_sampler_stop();
 }
 
-static void post_libcall(const CUpti_CallbackData *call, bool is_main_thread) {
-  /* CUPTI gives a kernel's name only to launches, and leaves it unset for other calls. */
-  bool has_kernel = strncmp(call->functionName, "cuLaunch", strlen("cuLaunch")) == 0;
+static void post_libcall(const CUpti_CallbackData *call, bool is_main_thread, const char *work) {
 
   int64_t start_ns = 0;
-  const char *name = rcuda_libcall(has_kernel ? call->symbolName : call->functionName, &start_ns);
+  const char *name = rcuda_libcall(work, &start_ns);
   if (start_ns != 0 && is_main_thread) rcuda_sample_own_cost(start_ns, rcuda_now_ns() - start_ns);
   if (name) {
     rcuda_note_post(&(rcuda_note){
@@ -42,7 +40,7 @@ static void post_libcall(const CUpti_CallbackData *call, bool is_main_thread) {
   }
 }
 
-void rcuda_annotate_call(const CUpti_CallbackData *call, bool is_main_thread, bool launches_work) {
+void rcuda_annotate_call(const CUpti_CallbackData *call, bool is_main_thread, const char *work) {
   rcuda_selection selection = wanted;
   if (selection == 0) return;
   if (is_main_thread) {
@@ -50,9 +48,9 @@ void rcuda_annotate_call(const CUpti_CallbackData *call, bool is_main_thread, bo
   } else {
     rcuda_sample_for_other_thread();
   }
-  if (!launches_work) return;
+  if (!work) return;
   rcuda_ranges_announce();
-  if (selection & RCUDA_SELECT_LIBCALLS) post_libcall(call, is_main_thread);
+  if (selection & RCUDA_SELECT_LIBCALLS) post_libcall(call, is_main_thread, work);
 }
 
 void rcuda_annotate_failed_allocation(const CUpti_CallbackData *call) {

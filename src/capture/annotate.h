@@ -10,8 +10,8 @@
 bool rcuda_annotate_start(rcuda_selection selection);
 void rcuda_annotate_stop(void);
 
-/* These run inside the call, on its thread. */
-void rcuda_annotate_call(const CUpti_CallbackData *call, bool is_main_thread, bool launches_work);
+/* These run inside the call, on its thread. `work` names what it launches, or is NULL. */
+void rcuda_annotate_call(const CUpti_CallbackData *call, bool is_main_thread, const char *work);
 void rcuda_annotate_failed_allocation(const CUpti_CallbackData *call);
 
 #endif

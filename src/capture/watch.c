@@ -95,6 +95,12 @@ static void note_return(call_role role, const CUpti_CallbackData *call) {
   if (role == LAUNCH || role == TRANSFER) remember_context(call->context);
 }
 
+/* CUPTI sets symbolName only for a kernel's launch. */
+static const char *work_of(call_role role, const CUpti_CallbackData *call) {
+  if (role == LAUNCH && call->symbolName) return call->symbolName;
+  return role == LAUNCH || role == TRANSFER ? call->functionName : NULL;
+}
+
 /* Runs on whichever thread calls CUDA, inside the call. */
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
@@ -113,7 +119,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   call_role role = id < MAX_CALLBACK_ID ? roles[id] : OTHER;
   if (role == QUERY) return;
   if (is_entering) {
-    rcuda_annotate_call(call, is_main_thread, role == LAUNCH || role == TRANSFER);
+    rcuda_annotate_call(call, is_main_thread, work_of(role, call));
   } else if (role != OTHER) {
     note_return(role, call);
   }

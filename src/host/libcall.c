@@ -103,6 +103,9 @@ __attribute__((no_sanitize("address"))) static bool is_current(const known_path 
 
 const char *rcuda_libcall(const void *work, int64_t *unwound_at_ns) {
   known_path now = {.work = work, .depth = __builtin_frame_address(0), .thread = pthread_self()};
+  static _Thread_local known_path latest; /* spares a loop of one kernel the lock */
+  if (is_current(&latest, &now)) return latest.name;
+
   uint64_t hash = ((uintptr_t)work ^ (uintptr_t)now.depth) * 0x9e3779b97f4a7c15U;
   known_path *bucket = known[(hash >> 32) % N_BUCKETS];
 
@@ -110,10 +113,10 @@ const char *rcuda_libcall(const void *work, int64_t *unwound_at_ns) {
   pthread_mutex_lock(&lock);
   for (int way = 0; way < N_WAYS && !is_known; way++) {
     is_known = is_current(&bucket[way], &now);
-    if (is_known) now.name = bucket[way].name;
+    if (is_known) latest = bucket[way];
   }
   pthread_mutex_unlock(&lock);
-  if (is_known) return now.name;
+  if (is_known) return latest.name;
 
   *unwound_at_ns = rcuda_now_ns();
   unwind(&now); /* takes the loader's lock, so not under ours */

@@ -4,7 +4,7 @@ planted_script <- function(kernel, rounds = 20) {
   c(
     "now <- function() as.double(Sys.time())",
     "unit <- median(replicate(5, system.time(gc(), FALSE)[[3]])) / 2; seconds <- 3 * unit",
-    "n <- 3e6; n <- n * seconds / system.time(for (j in 1:n) sqrt(j))[[3]]",
+    "n <- 1e6; for (k in 1:3) n <- n * seconds / system.time(for (j in 1:n) sqrt(j), FALSE)[[3]]",
     sprintf("times <- matrix(0, 5, %d)", rounds),
     sprintf("info <- profileCUDA(for (i in 1:%d) {", rounds),
     "  times[1, i] <- now()",

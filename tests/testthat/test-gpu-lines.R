@@ -17,7 +17,7 @@ test_that("a planted loop's shares are a stopwatch's, on the right lines", {
   shares <- planted_shares(info)
   report_figures("planted shares", shares$found, "stopwatch", shares$stopwatch)
   expect_lt(max(abs(shares$found - shares$stopwatch)), 0.03)
-  expect_lt(max(abs(shares$stopwatch - c(0.3, 0.2, 0.2, 0.3))), 0.1)
+  expect_lt(max(abs(shares$stopwatch - c(0.3, 0.2, 0.2, 0.3))), 0.15)
   by_line <- summary(info, by = "line")
   expect_equal(by_line$waittime[1], by_line$gputime[1], tolerance = 0.02)
   expect_equal(

@@ -66,26 +66,53 @@ bool rcuda_contexts_are_readable(SEXP call) {
          TYPEOF(caller->call) == LANGSXP && CAR(caller->call) == CAR(call);
 }
 
+/* Every launch runs this for every frame, so it leaves R's objects, and their cache lines, alone.
+ */
 static rcuda_place place_saved_in(const context *saved) {
   if (saved->srcref != *in_byte_code) return (rcuda_place){saved->srcref, 0};
   if (!saved->byte_code || !saved->program_counter) return (rcuda_place){R_NilValue, 0};
 #if R_VERSION >= R_Version(4, 4, 0)
   return (rcuda_place){saved->byte_code, saved->position};
 #else
-  /* Each instruction and operand is as wide as a pointer. */
-  return (rcuda_place){saved->byte_code,
-                       *saved->program_counter - (void **)INTEGER(CAR(saved->byte_code))};
+  return (rcuda_place){saved->byte_code, (ptrdiff_t)*saved->program_counter};
 #endif
 }
 
+static ptrdiff_t instruction_at(rcuda_place place) {
+#if R_VERSION >= R_Version(4, 4, 0)
+  return place.position;
+#else
+  /* Each instruction and operand is as wide as a pointer. */
+  return (place.position - (ptrdiff_t)INTEGER(CAR(place.code))) / (ptrdiff_t)sizeof(void *);
+#endif
+}
+
+/* Following the list waits for one cache miss after another. The contexts are nearly always where
+ * they were the last time, so their lines are fetched together first. */
+enum { REMEMBERED_CONTEXTS = 64 };
+static const context *last_seen[REMEMBERED_CONTEXTS];
+static int n_last_seen;
+
+static void prefetch_contexts(void) {
+  for (int i = 0; i < n_last_seen; i++) {
+    __builtin_prefetch(&last_seen[i]->next);
+    __builtin_prefetch(&last_seen[i]->function);
+    __builtin_prefetch(&last_seen[i]->byte_code);
+    __builtin_prefetch(&last_seen[i]->srcref);
+  }
+  n_last_seen = 0;
+}
+
 int rcuda_read_contexts(rcuda_r_frame *frames, int capacity) {
+  prefetch_contexts();
   context present;
   read_present(&present);
   /* A context holds the place that its caller had reached. Rprof's own ones hold none. */
   rcuda_place place = {NULL, 0};
   int count = 0;
   for (const context *saved = &present; saved->next && count < capacity - 1; saved = saved->next) {
-    if ((saved->kind & FUNCTION_CONTEXT) && TYPEOF(saved->function) == CLOSXP) {
+    if (n_last_seen < REMEMBERED_CONTEXTS) last_seen[n_last_seen++] = saved->next;
+    if (saved->kind & FUNCTION_CONTEXT) {
       frames[count++] = (rcuda_r_frame){saved->call, saved->function, place};
       place.code = NULL;
     }
@@ -107,10 +134,11 @@ static bool is_srcref_index(SEXP constant) {
 static SEXP srcref_in_byte_code(rcuda_place place) {
   SEXP constants = CDR(place.code);
   R_xlen_t count = XLENGTH(constants);
+  ptrdiff_t at = instruction_at(place);
   for (R_xlen_t i = count - 1; i >= 0 && i >= count - 4; i--) {
     SEXP index = VECTOR_ELT(constants, i);
-    if (!is_srcref_index(index) || place.position < 0 || place.position >= XLENGTH(index)) continue;
-    int constant = INTEGER(index)[place.position];
+    if (!is_srcref_index(index) || at < 0 || at >= XLENGTH(index)) continue;
+    int constant = INTEGER(index)[at];
     if (constant >= 0 && constant < count) return VECTOR_ELT(constants, constant);
   }
   return R_NilValue;

@@ -36,6 +36,7 @@ static const char *first_string(SEXP strings) {
 }
 
 static const char *package_of(SEXP function) {
+  if (TYPEOF(function) != CLOSXP) return "base"; /* the context that eval() begins */
   for (SEXP scope = R_ClosureEnv(function); scope != R_GlobalEnv && scope != R_EmptyEnv;
        scope = R_ParentEnv(scope)) {
     if (scope == R_BaseNamespace || scope == R_BaseEnv) return "base";
