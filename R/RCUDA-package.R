@@ -1,7 +1,8 @@
 #' RCUDA: profile the GPU work of R code
 #'
 #' Wrap any R code in [profileCUDA()] to get a data frame of every kernel, copy and memset that it
-#' ran on an NVIDIA GPU. [readCUDAProfile()] opens a saved log, with or without a GPU.
+#' ran on an NVIDIA GPU, with the R line behind each. [cudaIdleTime()] says why the GPU waited.
+#' [readCUDAProfile()] opens a saved log, with or without a GPU.
 #' [loadModule()] and [.cuda()] run your own kernels. [cudaDoctor()] checks the machine.
 #'
 #' @section Conditions:
@@ -25,6 +26,7 @@
 #' * `CUDAProfilerConfig`: the default configuration file of [cudaProfiler()].
 #' * `CUDA.useDouble`: whether doubles stay doubles where a kernel's types are unknown.
 #' * `RCUDA_CUPTI` and `RCUDA_NVRTC` (environment): the paths of `libcupti.so` and `libnvrtc.so`.
+#' * `NVTX_INJECTION64_PATH` (environment): set when RCUDA loads, for [cudaRange()].
 #'
 #' @useDynLib RCUDA, .registration = TRUE
 #' @keywords internal

@@ -3,79 +3,68 @@
 
 block_file <- "<block>"
 
-# The positions of a call's parts that run as statements. Arguments of other calls are left alone,
-# since a function may look at their code.
-statement_positions <- function(code) {
-  head <- if (is.call(code) && is.name(code[[1]])) as.character(code[[1]]) else ""
-  switch(
-    head,
-    "{" = seq_along(code)[-1],
-    "for" = 4L,
-    "while" = 3L,
-    "repeat" = 2L,
-    cudaRange = if (length(code) == 3 && is.null(names(code))) 3L,
-    "if" = seq_along(code)[-(1:2)],
-    integer()
-  )
+is_call_to <- function(code, names) {
+  is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
 }
 
-# Replaces the promise `expr` of the calling function, whose call is `call`, by one in which R can
-# follow the lines. An argument that came through `...` belongs to an unknown frame, and is left.
+loops <- c("for", "while", "repeat")
+
+# Replaces the promise `expr` in `frame`, whose function was called by `call` from `caller`, by one in
+# which R can follow the lines. An argument that came through `...` has an unknown frame, and is left.
 follow_lines <- function(code, call, frame, caller) {
-  if (
-    is.call(code) &&
-      is.null(attr(code, "srcref")) &&
-      any(vapply(as.list(call)[-1], identical, NA, code))
-  ) {
-    do.call(delayedAssign, list("expr", with_srcrefs(code, attr(call, "srcref")), caller, frame))
+  is_literal <- is.call(code) && any(vapply(as.list(call)[-1], identical, NA, code))
+  if (!is_literal || !is.null(attr(code, "srcref"))) {
+    return()
   }
-}
-
-# R's JIT drops the lines of a loop that is not itself a statement with a srcref.
-with_srcrefs <- function(code, call_srcref) {
-  if (is.null(call_srcref)) {
-    return(mark_statements(code))
+  is_top_level <- identical(caller, globalenv())
+  srcref <- attr(call, "srcref")
+  if (is.null(srcref)) {
+    code <- mark_statements(code)
+    if (!is_top_level) code <- compile_loops(code, caller)
+  } else if (is_top_level) {
+    # At the top level R compiles a loop as it runs it, and drops its lines unless it is a statement.
+    code <- structure(
+      call("{", code),
+      srcref = list(srcref, srcref),
+      srcfile = attr(srcref, "srcfile")
+    )
+  } else {
+    return()
   }
-  structure(
-    call("{", code),
-    srcref = list(call_srcref, call_srcref),
-    srcfile = attr(call_srcref, "srcfile")
-  )
+  do.call(delayedAssign, list("expr", code, caller, frame))
 }
 
-is_loop <- function(code) {
-  is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% c("for", "while", "repeat")
+# In a function the block was probably byte code, and its loops must not become slower.
+# Compiled alone, return() would leave only the block.
+compile_loops <- function(code, caller) {
+  names <- all.names(code)
+  if (compiler::enableJIT(-1) == 0 || !any(loops %in% names) || "return" %in% names) {
+    return(code)
+  }
+  compiler::compile(code, caller, list(suppressAll = TRUE), attr(code, "srcref")[[1]])
 }
 
+# Marks each pair of braces as the parser does when it keeps the source.
 mark_statements <- function(code) {
   file <- srcfilecopy(block_file, character())
   new_srcref <- function(statement) {
     file$lines <- c(file$lines, trimws(deparse(statement, width.cutoff = 200L, nlines = 1L)))
     srcref(file, rep(c(length(file$lines), 1L), 2))
   }
-  mark_inside <- function(code) {
-    for (i in statement_positions(code)) {
-      code[[i]] <- mark_block(code[[i]])
-    }
-    code
-  }
-  mark_block <- function(code) {
-    if (is.call(code) && !is.null(attr(code, "srcref"))) {
+  mark <- function(code) {
+    if (
+      !is.null(attr(code, "srcref")) ||
+        is_call_to(code, c("quote", "bquote", "substitute", "expression", "~"))
+    ) {
       return(code)
     }
-    statements <- if (is.call(code) && identical(code[[1]], quote(`{`))) {
-      as.list(code)[-1]
-    } else {
-      list(code)
+    srcrefs <- if (is_call_to(code, "{")) lapply(c(list(code), as.list(code)[-1]), new_srcref)
+    for (i in which(vapply(as.list(code), is.call, NA))) {
+      code[[i]] <- mark(code[[i]])
     }
-    srcrefs <- lapply(c(list(code), statements), new_srcref)
-    structure(
-      as.call(c(quote(`{`), lapply(statements, mark_inside))),
-      srcref = srcrefs,
-      srcfile = file
-    )
+    if (is.null(srcrefs)) code else structure(code, srcref = srcrefs, srcfile = file)
   }
-  mark_block(code)
+  mark(if (is_call_to(code, "{")) code else call("{", code))
 }
 
 # Shows the C code a stack whose line is known, before it trusts R's internal layout.

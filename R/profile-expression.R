@@ -8,6 +8,9 @@
 #' it fails or is interrupted, the profiler stops, the condition goes on unchanged, and
 #' `lastCUDAProfile()` has what was captured.
 #'
+#' Where R has kept no source, as under `Rscript`, the statements in `expr`'s braces are marked so that
+#' `summary(x, by = "line")` and [cudaIdleTime()] can still tell them apart.
+#'
 #' Calls do not nest: an inner one is an error of class `rcuda_busy`, and the outer one carries on.
 #'
 #' @param expr The code to profile.

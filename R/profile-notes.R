@@ -21,7 +21,7 @@ lost_records <- function(events) {
   c(
     if (dropped > 0) {
       sprintf(
-        "CUPTI dropped %s. Log to a faster disk, or profile a shorter stretch.",
+        "The profiler dropped %s. Log to a faster disk, or profile a shorter stretch.",
         count_of(dropped, "record")
       )
     },

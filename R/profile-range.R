@@ -23,7 +23,7 @@ cudaRange <- function(name, expr) {
   if (!is_string(name)) {
     stop_argument("name", "a string", name)
   }
-  if (is_loop(substitute(expr)) && !is.null(attr(sys.call(), "srcref"))) {
+  if (identical(parent.frame(), globalenv()) && is_call_to(substitute(expr), loops)) {
     follow_lines(substitute(expr), sys.call(), environment(), parent.frame())
   }
   depth <- .Call(rcuda_c_range_push, name)

@@ -92,7 +92,7 @@ between_calls <- function(times, states, witnesses, samples) {
     stack[rows] <- witnesses[[each]]$stack[nearest(times[rows], witnesses[[each]]$start)]
   }
   # A blocked thread's stack stands still, so what it said in that episode holds. If it could not
-  # be asked, it is taken to be where it was last seen.
+  # be asked, it is known only when it was seen in one place before and after.
   rows <- which(cause == "blocked")
   answers <- take_rows(witnesses$blocked, witnesses$blocked$trigger %in% "blocked")
   answer <- latest_before(times[rows], answers$start)
@@ -101,7 +101,9 @@ between_calls <- function(times, states, witnesses, samples) {
   answer[is_earlier] <- match(episode[rows][is_earlier], answer_episode)
   stack[rows] <- answers$stack[answer]
   unasked <- rows[is.na(answer)]
-  stack[unasked] <- samples$stack[latest_before(times[unasked], samples$start)]
+  before <- latest_before(times[unasked], samples$start)
+  is_still <- which(samples$stack[before] == samples$stack[before + 1])
+  stack[unasked[is_still]] <- samples$stack[before[is_still]]
   list(cause = cause, stack = stack)
 }
 

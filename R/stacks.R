@@ -27,12 +27,15 @@ innermost_rows <- function(parent, is_wanted) {
 # The user's innermost line and function for each of `rows`. `site` tells apart lines that have no number.
 user_locations <- function(stacks, rows) {
   parent <- parent_rows(stacks)
-  at <- innermost_rows(parent, !is.na(stacks$line))
+  # knitr parses each chunk alone, so its line numbers are not the document's.
+  is_knitting <- stacks$package %in% "knitr"
+  at <- innermost_rows(parent, !is.na(stacks$line) | is_knitting)
+  is_in_chunk <- stacks$file %in% "<text>" & !is.na(innermost_rows(parent, is_knitting))
   is_users <- !is.na(stacks$name) & is.na(stacks$package)
   # A script's top level is in no function, whichever one ran the script.
   runs_script <- !is.na(stacks$package) & stacks$name %in% c("source", "sys.source", "knit")
   within <- innermost_rows(parent, is_users | runs_script)
-  is_numbered <- !stacks$file %in% block_file
+  is_numbered <- !stacks$file %in% block_file & !is_in_chunk
   srcfile <- replace(sub("^$", "<console>", stacks$file), !is_numbered, NA)
   list(
     srcfile = srcfile[at][rows],

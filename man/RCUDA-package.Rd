@@ -7,7 +7,8 @@
 \title{RCUDA: profile the GPU work of R code}
 \description{
 Wrap any R code in \code{\link[=profileCUDA]{profileCUDA()}} to get a data frame of every kernel, copy and memset that it
-ran on an NVIDIA GPU. \code{\link[=readCUDAProfile]{readCUDAProfile()}} opens a saved log, with or without a GPU.
+ran on an NVIDIA GPU, with the R line behind each. \code{\link[=cudaIdleTime]{cudaIdleTime()}} says why the GPU waited.
+\code{\link[=readCUDAProfile]{readCUDAProfile()}} opens a saved log, with or without a GPU.
 \code{\link[=loadModule]{loadModule()}} and \code{\link[=.cuda]{.cuda()}} run your own kernels. \code{\link[=cudaDoctor]{cudaDoctor()}} checks the machine.
 }
 \section{Conditions}{
@@ -34,6 +35,7 @@ Errors have class \code{rcuda_error} and warnings \code{rcuda_warning}, each wit
 \item \code{CUDAProfilerConfig}: the default configuration file of \code{\link[=cudaProfiler]{cudaProfiler()}}.
 \item \code{CUDA.useDouble}: whether doubles stay doubles where a kernel's types are unknown.
 \item \code{RCUDA_CUPTI} and \code{RCUDA_NVRTC} (environment): the paths of \code{libcupti.so} and \code{libnvrtc.so}.
+\item \code{NVTX_INJECTION64_PATH} (environment): set when RCUDA loads, for \code{\link[=cudaRange]{cudaRange()}}.
 }
 }
 

@@ -30,6 +30,9 @@ library launched it. It is \code{\link[=cudaProfiler]{cudaProfiler()}}, the expr
 it fails or is interrupted, the profiler stops, the condition goes on unchanged, and
 \code{lastCUDAProfile()} has what was captured.
 
+Where R has kept no source, as under \code{Rscript}, the statements in \code{expr}'s braces are marked so that
+\code{summary(x, by = "line")} and \code{\link[=cudaIdleTime]{cudaIdleTime()}} can still tell them apart.
+
 Calls do not nest: an inner one is an error of class \code{rcuda_busy}, and the outer one carries on.
 }
 \examples{

@@ -33,6 +33,8 @@ static struct {
   atomic_int last_stack;
   atomic_int_least64_t answered_cpu_ns; /* the sampled thread's clock when it last answered */
 
+  atomic_int_least64_t asked_cpu_ns, answering_ns; /* its clock when asked; its time on answers */
+
   pthread_mutex_t asking; /* guards this group */
   int blocked_descriptor;
   int64_t next_ask_ns;
@@ -61,7 +63,11 @@ static void on_signal(int signal, siginfo_t *cause, void *context) {
     int64_t start_ns = rcuda_now_ns();
     int32_t stack = read_stack();
     post_sample(was_asked ? "blocked" : running, stack, start_ns, rcuda_now_ns() - start_ns);
-    if (was_asked) sampler.answered_cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (was_asked) {
+      int64_t cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+      sampler.answering_ns += cpu_ns - sampler.asked_cpu_ns;
+      sampler.answered_cpu_ns = cpu_ns;
+    }
   }
   errno = saved_errno;
 }
@@ -82,9 +88,14 @@ static bool has_run_since_answering(void) {
 
 /* Returns whether the thread was asked for its stack. Hold `asking`. */
 static bool ask_if_blocked(void) {
+  pid_t process = getpid();
+  int64_t cpu_ns = rcuda_read_clock_ns(sampler.cpu_clock);
   if (!rcuda_blocked_harmlessly(sampler.blocked_descriptor)) return false;
+  /* If it has run since, it may be in another call. This is the last thing before the signal. */
+  if (rcuda_read_clock_ns(sampler.cpu_clock) != cpu_ns) return false;
   int64_t answered_before = sampler.answered_cpu_ns;
-  syscall(SYS_tgkill, getpid(), sampler.thread_id, sampler.signal);
+  sampler.asked_cpu_ns = cpu_ns;
+  syscall(SYS_tgkill, process, sampler.thread_id, sampler.signal);
   int64_t deadline_ns = rcuda_now_ns() + ANSWER_TIMEOUT_NS;
   while (sampler.answered_cpu_ns == answered_before && rcuda_now_ns() < deadline_ns)
     sched_yield();
@@ -119,6 +130,8 @@ static void *watch_cpu_clock(void *unused) {
   while (sampler.is_on) {
     rcuda_sleep_ns(PERIOD_NS);
     int64_t to_ns = rcuda_now_ns();
+    /* Waking to answer does not end a wait. */
+    from_cpu_ns += atomic_exchange(&sampler.answering_ns, 0);
     int64_t ran_ns = rcuda_read_clock_ns(sampler.cpu_clock) - from_cpu_ns;
     const char *on_cpu = sampler.source->is_collecting() ? collecting : running;
     bool was_blocked = to_ns - from_ns - ran_ns > STILL_NS;
@@ -133,8 +146,9 @@ static void *watch_cpu_clock(void *unused) {
     from_ns = to_ns;
     from_cpu_ns += ran_ns;
 
+    /* Only a wait that has lasted is unlikely to end just as the signal is sent. */
     pthread_mutex_lock(&sampler.asking);
-    if (was_blocked && sampler.is_on && has_run_since_answering()) ask_if_blocked();
+    if (ran_ns < STILL_NS && sampler.is_on && has_run_since_answering()) ask_if_blocked();
     pthread_mutex_unlock(&sampler.asking);
   }
   return unused;
@@ -185,7 +199,7 @@ bool rcuda_sampler_start(void) {
 
   sampler.blocked_descriptor = rcuda_blocked_open(sampler.thread_id);
   sampler.last_stack = UNKNOWN_STACK;
-  sampler.answered_cpu_ns = 0;
+  sampler.answered_cpu_ns = sampler.answering_ns = 0;
   sampler.is_on = true;
   if (pthread_create(&sampler.watcher, NULL, watch_cpu_clock, NULL) != 0) {
     sampler.is_on = false;

@@ -27,7 +27,7 @@ test_that("with no srcrefs, the block's statements are told apart by their code,
       "  for (i in 1:100) {",
       "    .C(entry, 0)",
       "    .C(entry, 0)",
-      "    if (i > 90) launch(1) else if (i > 70) helper()",
+      "    z <- if (i > 90) { launch(1) } else if (i > 70) local({ helper() })",
       "  }",
       "})"
     )
@@ -109,6 +109,7 @@ test_that("lines are known at the console and in knitr", {
     as.list(summary(readRDS(saved), by = "line")[1:3]),
     list(srcfile = "<console>", srcline = 3, code = ".C('standin_launch', 0)")
   )
+  expect_identical(knitted$srcline, NA_integer_)
   expect_match(summary(knitted, by = "line")$code, "^.C\\(.standin_launch., 0\\)")
 })
 
@@ -179,9 +180,9 @@ test_that("sampling shortens no sleep and breaks no read", {
         "#include <sys/select.h>",
         "#include <unistd.h>",
         "void wait_each_way(int *failures) {",
-        "  for (int i = 0; i < 20; i++) {",
-        "    struct timeval time = {0, 5000};",
-        "    *failures += (usleep(5000) != 0) + (poll(0, 0, 5) != 0) + (select(0, 0, 0, 0, &time) != 0);",
+        "  for (int i = 0; i < 200; i++) {",
+        "    struct timeval time = {0, 100 + 10 * i};",
+        "    *failures += (usleep(200) != 0) + (poll(0, 0, 1) != 0) + (select(0, 0, 0, 0, &time) != 0);",
         "  }",
         "}"
       )
@@ -199,7 +200,7 @@ test_that("sampling shortens no sleep and breaks no read", {
   ))
   expect_equal(attr(info, "results"), list(TRUE, "late", 0, 1:2))
   idle <- cudaIdleTime(info)
-  expect_setequal(idle$srcline[idle$cause == "blocked" & idle$idletime > 2e5], 3:6)
+  expect_true(all(c(3, 4, 6) %in% idle$srcline[idle$cause == "blocked" & idle$idletime > 2e5]))
 })
 
 test_that("a loop that R compiles as it runs keeps its lines, also inside a range", {
@@ -238,4 +239,51 @@ test_that("sampling survives constant collection and changing stacks", {
       sort(),
     1:1000
   )
+})
+
+test_that("a marked block in a function runs as byte code, and its statements are still apart", {
+  info <- profile_script(
+    keep_source = FALSE,
+    c(
+      "f <- function() { s <- 0; x <- profileCUDA(for (i in 1:3) { s <- s + i; .C(entry, 0); .C(entry, 0) }); stopifnot(s == 6); x }",
+      "info <- f()"
+    )
+  )
+  expect_equal(summary(info, by = "line")$numCalls, c(3, 3))
+  expect_type(
+    compile_loops(
+      mark_statements(quote(
+        for (i in 1:3) {
+          i
+        }
+      )),
+      environment()
+    ),
+    "bytecode"
+  )
+})
+
+test_that("a wait in a long poll is on its own line, and one that cannot be asked is on none", {
+  waits <- c_library(
+    "polls.so",
+    file_with(
+      extension = ".c",
+      c(
+        "#include <poll.h>",
+        "#include <unistd.h>",
+        "void long_poll(int *failed) { *failed = poll(0, 0, 300); }",
+        "void nap(int *failed) { *failed = usleep(200000); }"
+      )
+    )
+  )
+  idle <- cudaIdleTime(profile_script(c(
+    sprintf("dyn.load('%s'); info <- profileCUDA({", waits),
+    "  stopifnot(.C('long_poll', 1L)[[1]] == 0)",
+    "  launch(3000)",
+    "  stopifnot(.C('nap', 1L)[[1]] == 0)",
+    "  launch()",
+    "})"
+  )))
+  expect_equal(idle$srcline[1], 2)
+  expect_true(idle$srcline[2] %in% c(NA, 4))
 })

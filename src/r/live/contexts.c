@@ -12,7 +12,9 @@ typedef struct context {
   sigjmp_buf jump_buffer;
   int unused_depths[2];
   SEXP arguments, function, caller, call, environment, on_exit;
-  void *unused_cleanup[3];
+  void (*cleanup)(void *);
+  uintptr_t cleanup_data;
+  void *unused_mark;
   int unused_flags[3];
   SEXP byte_code;
   void **const *program_counter;
@@ -87,39 +89,45 @@ static ptrdiff_t instruction_at(rcuda_place place) {
 #endif
 }
 
-/* Following the list waits for one cache miss after another. The contexts are nearly always where
- * they were the last time, so their lines are fetched together first. */
-enum { REMEMBERED_CONTEXTS = 64 };
-static const context *last_seen[REMEMBERED_CONTEXTS];
-static int n_last_seen;
-
-static void prefetch_contexts(void) {
-  for (int i = 0; i < n_last_seen; i++) {
-    __builtin_prefetch(&last_seen[i]->next);
-    __builtin_prefetch(&last_seen[i]->function);
-    __builtin_prefetch(&last_seen[i]->byte_code);
-    __builtin_prefetch(&last_seen[i]->srcref);
-  }
-  n_last_seen = 0;
+/* Reading 25 frames costs a launch 10 %, so those that were there the last time are not read again.
+ * To tell them from new calls at the same address, we leave this in the cleanup slot, which R
+ * clears when a call begins and never uses for a function. */
+static void was_read(void *depth) {
+  (void)depth;
 }
 
-int rcuda_read_contexts(rcuda_r_frame *frames, int capacity) {
-  prefetch_contexts();
+static bool is_known(const context *call, int n_known) {
+  return call->cleanup == was_read && call->cleanup_data < (uintptr_t)n_known;
+}
+
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer) {
   context present;
   read_present(&present);
   /* A context holds the place that its caller had reached. Rprof's own ones hold none. */
   rcuda_place place = {NULL, 0};
   int count = 0;
-  for (const context *saved = &present; saved->next && count < capacity - 1; saved = saved->next) {
-    if (n_last_seen < REMEMBERED_CONTEXTS) last_seen[n_last_seen++] = saved->next;
+  context *saved = &present;
+  for (; saved->next && count < capacity - 1; saved = saved->next) {
     if (saved->kind & FUNCTION_CONTEXT) {
-      frames[count++] = (rcuda_r_frame){saved->call, saved->function, place};
+      frames[count++] = (rcuda_r_frame){saved->call, saved->function, place, saved};
       place.code = NULL;
+      if (is_known(saved, *n_outer)) {
+        *n_outer = (int)saved->cleanup_data;
+        return count;
+      }
     }
     if (!place.code) place = place_saved_in(saved);
   }
-  frames[count++] = (rcuda_r_frame){NULL, NULL, place};
+  *n_outer = 0;
+  frames[count++] = (rcuda_r_frame){NULL, NULL, place, NULL};
   return count;
+}
+
+void rcuda_remember_frame(const rcuda_r_frame *frame, int depth) {
+  context *call = frame->context;
+  if (!call || (call->cleanup && call->cleanup != was_read)) return;
+  call->cleanup = was_read;
+  call->cleanup_data = (uintptr_t)depth;
 }
 
 static bool is_srcref_index(SEXP constant) {

@@ -16,13 +16,17 @@ typedef struct {
 typedef struct {
   SEXP call, function; /* NULL for the top level */
   rcuda_place place;
+  void *context;
 } rcuda_r_frame;
 
 /* Whether this R lays its contexts out as we expect. Call it from byte code, inside `call`. */
 bool rcuda_contexts_are_readable(SEXP call);
 
-/* Innermost first. Returns how many; past `capacity`, the outer ones are left out. */
-int rcuda_read_contexts(rcuda_r_frame *frames, int capacity);
+/* Innermost first. Returns how many; past `capacity`, the outer ones are left out. It stops early
+ * at a frame that was remembered at a depth below *n_outer, and sets that to how many it left
+ * unread. */
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer);
+void rcuda_remember_frame(const rcuda_r_frame *frame, int depth);
 
 SEXP rcuda_srcref_at(rcuda_place place); /* NULL where there is none */
 bool rcuda_r_is_collecting(void);

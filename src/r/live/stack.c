@@ -125,17 +125,24 @@ static bool is_same(const rcuda_r_frame *a, const rcuda_r_frame *b) {
 
 static int32_t read_stack(void) {
   static rcuda_r_frame frames[MAX_DEPTH];
-  int count = rcuda_read_contexts(frames, MAX_DEPTH);
-  int depth = 0;
-  while (depth < count && depth < previous_depth &&
-         is_same(&previous[depth].frame, &frames[count - 1 - depth]))
-    depth++;
-  for (; depth < count; depth++) {
-    previous[depth].frame = frames[count - 1 - depth];
+  /* In a stack that was too deep to read whole, the frames' depths are not the true ones. */
+  int n_outer = previous_depth < MAX_DEPTH ? previous_depth : 0;
+  int count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
+  if (n_outer + count > MAX_DEPTH) {
+    n_outer = 0;
+    count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
+  }
+  bool has_changed = false;
+  for (int depth = n_outer; depth < n_outer + count; depth++) {
+    const rcuda_r_frame *frame = &frames[n_outer + count - 1 - depth];
+    rcuda_remember_frame(frame, depth);
+    has_changed = has_changed || depth >= previous_depth || !is_same(&previous[depth].frame, frame);
+    if (!has_changed) continue;
+    previous[depth].frame = *frame;
     previous[depth].stack = look_up(depth);
   }
-  previous_depth = count;
-  return previous[count - 1].stack;
+  previous_depth = n_outer + count;
+  return previous[previous_depth - 1].stack;
 }
 
 static void forget(void) {
@@ -157,7 +164,7 @@ SEXP rcuda_c_check_stack(SEXP call, SEXP line_sexp) {
   symbols.lines = Rf_install("lines");
   rcuda_r_frame frames[2];
   SEXP srcref = NULL;
-  if (rcuda_contexts_are_readable(call) && rcuda_read_contexts(frames, 2) == 2)
+  if (rcuda_contexts_are_readable(call) && rcuda_read_contexts(frames, 2, &(int){0}) == 2)
     srcref = rcuda_srcref_at(frames[0].place);
   is_checked = srcref && INTEGER(srcref)[0] == Rf_asInteger(line_sexp);
   return Rf_ScalarLogical(is_checked);
