@@ -47,7 +47,10 @@ loss_notes <- function(x, is_whole) {
       "This R's stack could not be sampled, so lines are missing, and blocked and gc time count as R."
     },
     if (count_events(tables$events, "unsubscribed") > 0 && any(host_columns %in% names(x))) {
-      "Another tool, such as torch.profiler, holds CUPTI's callbacks, so operations have no R lines or library calls, and failed allocations are missing. Restart R to get them."
+      paste(
+        "Another tool, such as torch.profiler, holds CUPTI's callbacks, so operations have no R lines",
+        "or library calls, and failed allocations are missing. Restart R to get them."
+      )
     },
     if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
       kernels_went_unrecorded(tables)

@@ -15,7 +15,7 @@ static void post_range(rcuda_span path, int depth, int name_offset) {
       .time_ns = rcuda_now_ns(),
       .range = {strndup(path.text, path.size), rcuda_this_thread(), depth, name_offset}};
   if (note.range.path && !rcuda_note_post(&note)) free(note.range.path);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): a posted note owns its path */
 
 bool rcuda_annotate_start(rcuda_selection selection) {
   wanted = selection;

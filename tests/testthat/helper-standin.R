@@ -75,18 +75,20 @@ calls_to <- function(...) {
 }
 
 # Runs a script that can use launch(microseconds) and from_thread(microseconds), and returns its `info`.
-profile_script <- function(lines, keep_source = TRUE, env = character()) {
-  with_standin(script = file_with(lines, ".R"), keep_source = keep_source, env = env, {
-    entry <<- getNativeSymbolInfo("standin_launch", "standin")
-    tools <- list2env(list(entry = entry), parent = asNamespace("tools"))
-    launch <<- local(function(microseconds = 1) .C(entry, microseconds), tools)
-    from_thread <<- local(
+profile_script <- function(lines, keep_source = TRUE) {
+  run <- quote({
+    entry <- getNativeSymbolInfo("standin_launch", "standin")
+    # As if they were a package's, so that the script's own lines are the innermost of the user's.
+    package <- list2env(list(entry = entry), parent = asNamespace("tools"))
+    launch <- local(function(microseconds = 1) .C(entry, microseconds), package)
+    from_thread <- local(
       function(microseconds = 1) .C("standin_launch_from_thread", microseconds),
-      tools
+      package
     )
     source(script, keep.source = keep_source)
-    get("info", globalenv())
+    info
   })
+  do.call(with_standin, list(run, script = file_with(lines, ".R"), keep_source = keep_source))
 }
 
 # Builds a shared library, under the file name `name`, from C source files.

@@ -13,16 +13,15 @@ workload_lines <- c(
 )
 
 run_frameworks <- function(code, ...) {
-  variables <- list(
-    script = file_with(workload_lines, ".R"),
-    code = substitute(code),
-    python_file = normalizePath(test_path("gpu", "frameworks.py"))
+  run <- call(
+    "{",
+    call("source", file_with(workload_lines, ".R"), keep.source = TRUE),
+    substitute(code)
   )
-  in_new_process(variables = variables, ..., {
-    python_file <<- python_file
-    source(script, keep.source = TRUE)
-    eval(code)
-  })
+  do.call(
+    in_new_process,
+    list(run, list(python_file = normalizePath(test_path("gpu", "frameworks.py"))), ...)
+  )
 }
 
 expect_like_torch_profiler <- function(info, reference, label) {

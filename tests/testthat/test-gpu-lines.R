@@ -1,8 +1,9 @@
 profile_on_gpu <- function(lines, libraries = workloads_path()) {
-  in_new_process(variables = list(script = file_with(lines, ".R")), libraries = libraries, {
-    source(script, keep.source = TRUE)
-    get("info", globalenv())
+  run <- bquote({
+    source(.(file_with(lines, ".R")), keep.source = TRUE)
+    info
   })
+  do.call(in_new_process, list(run, libraries = libraries))
 }
 
 libraries_path <- function() {

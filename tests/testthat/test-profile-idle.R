@@ -5,7 +5,10 @@ timeline_log <- function(operations = c("k,20,35,0,3,1", "k,10,50,0,3,2")) {
     "# RCUDA_LOG_VERSION 1",
     "# RCUDA_TABLE events,event:text,time:double,count:double",
     "# RCUDA_TABLE api,name:text,start:double,cputime:double,thread:integer,correlation:double",
-    "# RCUDA_TABLE memory,action:text,kind:text,start:double,bytes:double,address:text,device:integer,correlation:double",
+    paste0(
+      "# RCUDA_TABLE memory,action:text,kind:text,start:double,bytes:double,",
+      "address:text,device:integer,correlation:double"
+    ),
     "# RCUDA_TABLE stacks,stack:integer,parent:integer,name:text,package:text,file:text,line:integer,code:text",
     "# RCUDA_TABLE samples,start:double,cost:double,trigger:text,stack:integer",
     "# RCUDA_TABLE states,start:double,state:text",

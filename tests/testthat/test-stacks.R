@@ -228,7 +228,8 @@ test_that("these tests run in the R that they were asked to", {
 
 test_that("sampling survives constant collection and changing stacks", {
   info <- profile_script(c(
-    "make <- function(i) eval(parse(text = sprintf('function(n) { if (n > 0) Recall(n - 1) else launch(0); %d }', i), keep.source = TRUE))",
+    "template <- 'function(n) { if (n > 0) Recall(n - 1) else launch(0); %d }'",
+    "make <- function(i) eval(parse(text = sprintf(template, i), keep.source = TRUE))",
     "gctorture2(500)",
     "info <- profileCUDA({ total <- sum(vapply(1:1000, function(i) make(i)(i %% 7), 1)) })",
     "gctorture2(0); stopifnot(total == sum(1:1000))"
@@ -245,7 +246,9 @@ test_that("a marked block in a function runs as byte code, and its statements ar
   info <- profile_script(
     keep_source = FALSE,
     c(
-      "f <- function() { s <- 0; x <- profileCUDA(for (i in 1:3) { s <- s + i; .C(entry, 0); .C(entry, 0) }); stopifnot(s == 6); x }",
+      "f <- function(s = 0) {",
+      "  x <- profileCUDA(for (i in 1:3) { s <- s + i; .C(entry, 0); .C(entry, 0) })",
+      "  stopifnot(s == 6); x }",
       "info <- f()"
     )
   )
