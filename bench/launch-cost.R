@@ -1,7 +1,7 @@
 # Prints what an empty launch costs under RCUDA, beside the bare-CUPTI floor and no profiler,
 # from a stack of 25 R frames; and what `libcall` adds to a small cuBLAS product.
 # From the project's root, with RCUDA installed:  Rscript bench/launch-cost.R
-processes <- 3L
+processes <- 5L
 repeats <- 5L
 launches <- 100000L
 
@@ -34,36 +34,39 @@ build_floor <- function() {
   library
 }
 
-# Runs in a new process, since "unprofiled" must come before CUPTI has ever been attached.
-measure <- function(library, repeats, launches) {
+# A new process each time, since "unprofiled" must come before CUPTI has ever been attached. The two
+# timings are kept short and close together, as a machine's speed drifts by more than the difference.
+measure_after <- function(library) {
+  dyn.load(library)
+  time <- function() stats::median(replicate(9, .C("time_launches", 10000L, each = 0)$each))
+  time()
+  unprofiled <- time()
+  RCUDA::profileCUDA(.C("time_launches", 1000L, each = 0))
+  c(unprofiled = unprofiled, after = time())
+}
+
+measure_during <- function(library, repeats, launches) {
   dyn.load(library)
   time <- function(entry, count = launches) {
-    if (sys.nframe() < 25) {
-      time(entry, count)
-    } else {
-      .C(entry, count, each = 0, PACKAGE = "floor")$each
-    }
+    if (sys.nframe() < 25) time(entry, count) else .C(entry, count, each = 0)$each
   }
-  unprofiled <- stats::median(replicate(repeats, time("time_launches")))
+  config <- readLines(system.file("prof.config", package = "RCUDA"))
+  writeLines(setdiff(config, "libcall"), without_libcall <- tempfile())
   rounds <- replicate(repeats, {
     floor <- time("time_floor")
     profile <- RCUDA::profileCUDA(profiled <- time("time_launches"))
     stopifnot(floor > 0, nrow(profile) >= launches, !anyNA(profile$stack))
-    c(floor = floor, profiled = profiled, after = time("time_launches"))
-  })
-  config <- readLines(system.file("prof.config", package = "RCUDA"))
-  writeLines(setdiff(config, "libcall"), without_libcall <- tempfile())
-  products <- replicate(repeats, {
     RCUDA::profileCUDA(without <- time("time_products", launches %/% 10L), config = without_libcall)
     profile <- RCUDA::profileCUDA(with <- time("time_products", launches %/% 10L))
     stopifnot(profile$libcall[profile$kind == "kernel"] == "cublasDgemm_v2")
-    c(product = without, libcall = with - without)
+    c(floor = floor, profiled = profiled, product = without, libcall = with - without)
   })
-  c(unprofiled = unprofiled, apply(rbind(rounds, products), 1, stats::median))
+  apply(rounds, 1, stats::median)
 }
 
 library <- build_floor()
-times <- replicate(processes, callr::r(measure, list(library, repeats, launches)))
+during <- replicate(processes, callr::r(measure_during, list(library, repeats, launches)))
+after <- replicate(3 * processes, callr::r(measure_after, list(library)))
 show <- function(label, values) {
   cat(sprintf(
     "%-34s %5.3f  (%5.3f to %5.3f)\n",
@@ -73,17 +76,12 @@ show <- function(label, values) {
     max(values)
   ))
 }
-cat(sprintf(
-  "%s: median (and range) over %d processes\n",
-  RCUDA::getDeviceProperties()$name,
-  processes
-))
-show("us a launch, unprofiled", times["unprofiled", ])
-show("us a launch, bare CUPTI (floor)", times["floor", ])
-show("us a launch, in profileCUDA()", times["profiled", ])
-show("us a launch, after profileCUDA()", times["after", ])
-show("in profileCUDA() / floor", times["profiled", ] / times["floor", ])
-show("after profileCUDA() / unprofiled", times["after", ] / times["unprofiled", ])
-
-show("us a cuBLAS call, without libcall", times["product", ])
-show("us that libcall adds to it", times["libcall", ])
+cat(sprintf("%s: median (and range) over the processes\n", RCUDA::getDeviceProperties()$name))
+show("us a launch, unprofiled", after["unprofiled", ])
+show("us a launch, bare CUPTI (floor)", during["floor", ])
+show("us a launch, in profileCUDA()", during["profiled", ])
+show("us a launch, after profileCUDA()", after["after", ])
+show("in profileCUDA() / floor", during["profiled", ] / during["floor", ])
+show("after profileCUDA() / unprofiled", after["after", ] / after["unprofiled", ])
+show("us a cuBLAS call, without libcall", during["product", ])
+show("us that libcall adds to it", during["libcall", ])
