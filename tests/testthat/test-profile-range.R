@@ -32,7 +32,8 @@ test_that("ranges nest, close on an error, and hold other threads' launches", {
       ranges$end[3] < info$start[3]
   )
   expect_equal(ranges$end[1], max(cudaTable(info, "events")$time))
-  expect_equal(summary(info, by = "range")$range[1], "outer/a, #1/b")
+  by_range <- summary(info, by = "range")
+  expect_equal(by_range$numCalls[by_range$range == "outer/a, #1"], 2)
 })
 
 test_that("a range is not carried over a pause, and one entered during it is known", {

@@ -63,8 +63,8 @@ test_that("marking the block changes nothing that it does", {
 test_that("the line is the user's even where a package keeps its srcrefs, and calls look inside it", {
   info <- profile_script(c(
     "package <- new.env(parent = asNamespace('stats')); package$launch <- launch",
-    "code <- c('fit <- function() {', 'forward(); backward(); log_it()', '}', 'forward <- function() launch(3000)',",
-    "  'backward <- function() { launch(1000); forward() }', 'log_it <- function() launch(1)')",
+    "code <- c('fit <- function() {', 'forward(); backward(); log_it()', '}', 'forward <- function() launch(1e5)',",
+    "  'backward <- function() { launch(2e5); forward() }', 'log_it <- function() launch(1)')",
     "eval(parse(text = code, keep.source = TRUE), package); fit <- package$fit",
     "info <- profileCUDA({",
     "  fit()",
