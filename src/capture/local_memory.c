@@ -5,17 +5,18 @@
 #include "log/dictionary.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { UNKNOWN = -1, RECENT_KERNELS = 251 /* a prime, as handles are evenly spaced */ };
 
 static struct {
-  bool is_wanted;
-  unsigned profile; /* counts profilers, so that no thread trusts what it saw in an earlier one */
+  atomic_bool is_wanted;
+  atomic_uint profile; /* counts profilers, so no thread trusts what it saw in an earlier one */
   pthread_mutex_t lock;
   rcuda_dictionary symbols;
   int *bytes; /* by the symbol's number */
   size_t capacity;
-} known;
+} known = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A handle may be used again after an unload, so the symbol must match too. */
 typedef struct {
@@ -27,11 +28,24 @@ typedef struct {
 /* Spares a launch the lock and the driver. */
 static _Thread_local seen_kernel recent[RECENT_KERNELS];
 
+/* For a forked child, which may inherit it held. */
+static void reset_lock(void) {
+  pthread_mutex_init(&known.lock, NULL);
+}
+
+static void follow_forks(void) {
+  pthread_atfork(NULL, NULL, reset_lock);
+}
+
+/* Another thread may still be in a callback of the profiler before. */
 void rcuda_local_memory_open(bool is_wanted) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, follow_forks);
+  pthread_mutex_lock(&known.lock);
+  rcuda_dictionary_clear(&known.symbols);
   known.is_wanted = is_wanted;
   known.profile++;
-  pthread_mutex_init(&known.lock, NULL); /* a fork may have left it held */
-  rcuda_dictionary_clear(&known.symbols);
+  pthread_mutex_unlock(&known.lock);
 }
 
 /* The CUDA runtime gives a CUkernel in place of a CUfunction. */
