@@ -84,6 +84,16 @@ value_type <- function(x, parameter) {
   paste0(if (isTRUE(x < 0)) "int" else "uint", 8 * parameter$size) # PTX does not keep signedness
 }
 
+# What src/r/live/resident.c may pass to a parameter. NULL refuses, and an NA type takes any array.
+resident_parameter <- function(parameter) {
+  takes_number <- !isTRUE(parameter$is_pointer) && !parameter$is_structure
+  list(
+    name = parameter$name,
+    array_type = if (!isFALSE(parameter$is_pointer)) parameter$type,
+    value_types = if (takes_number) lapply(list(1, -1, 1L, -1L), value_type, parameter)
+  )
+}
+
 # Returns a device array, or list(bytes, layout) for one to be made.
 as_pointee <- function(x, parameter, as_double, context, what) {
   if (is_device_array(x)) {

@@ -16,6 +16,9 @@
 #' number goes by value, as its R type suggests, and anything longer as an array. To pass an array of
 #' length 1, name it in `outputs` or use [copyToDevice()].
 #'
+#' A launch is quickest when nothing has to be copied: when its arguments are device arrays and single
+#' numbers, in the parameters' order, and `outputs` picks none of them.
+#'
 #' RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 #' `rcuda_driver`, whose field `restart` says whether R must be restarted to use CUDA again.
 #'
@@ -69,11 +72,34 @@
       "Give an argument named `f` or `fu` in `.args`."
     )
   }
-  if (!is.list(.args)) {
-    stop_argument(".args", "a list", .args)
-  }
   if (!missing(.args) && ...length() > 0) {
     stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
+  }
+  is_by_count <- !missing(gridBy)
+  has_launched <- missing(gridDim) == is_by_count &&
+    (missing(.numericAsDouble) || isTRUE(.numericAsDouble) || isFALSE(.numericAsDouble)) &&
+    .Call(
+      rcuda_c_launch_resident,
+      fun,
+      .args,
+      if (!is_by_count) gridDim,
+      if (!missing(blockDim)) {
+        blockDim
+      } else if (is_by_count) {
+        default_block
+      },
+      if (is_by_count) gridBy,
+      sharedMemBytes,
+      stream,
+      if (!missing(outputs)) outputs,
+      .async
+    )
+  if (has_launched) {
+    return(invisible())
+  }
+
+  if (!is.list(.args)) {
+    stop_argument(".args", "a list", .args)
   }
   check_number(sharedMemBytes, "a whole number of bytes", is_whole)
   check_flag(.async)
@@ -108,6 +134,8 @@
 #' @rdname dot-cuda
 #' @export
 .gpu <- .cuda
+
+default_block <- 256L
 
 as_result <- function(results) {
   if (length(results) == 0) {
@@ -175,7 +203,7 @@ launch_shape <- function(gridDim, blockDim, gridBy) {
   if (missing(blockDim) && missing(gridBy)) {
     stop_rcuda("argument", "`blockDim` is needed with `gridDim`.")
   }
-  block <- as_dimensions(if (missing(blockDim)) 256L else blockDim, "blockDim")
+  block <- as_dimensions(if (missing(blockDim)) default_block else blockDim, "blockDim")
   if (missing(gridBy)) {
     return(c(as_dimensions(gridDim, "gridDim"), block))
   }

@@ -111,6 +111,7 @@ new_kernels <- function(handle, layouts, declarations) {
   names[is_overloaded] <- symbols[is_overloaded]
   Map(
     function(name, symbol, layout) {
+      parameters <- kernel_signature(symbol, layout, declarations)
       structure(
         class = "CUDAKernel",
         list(
@@ -118,7 +119,8 @@ new_kernels <- function(handle, layouts, declarations) {
           symbol = symbol,
           module = handle,
           handle = .Call(rcuda_c_module_function, handle, symbol),
-          parameters = kernel_signature(symbol, layout, declarations)
+          parameters = parameters,
+          resident = lapply(parameters, resident_parameter)
         )
       )
     },
@@ -147,7 +149,7 @@ new_kernels <- function(handle, layouts, declarations) {
 
 #' @rawNamespace S3method("$", CUDAModule, get_kernel)
 get_kernel <- function(x, name) {
-  x[[name]]
+  .subset2(x, name) %||% x[[name]]
 }
 
 #' @export

@@ -4,7 +4,10 @@
 
 #include "r/glue.h"
 
-/* `array` has room for x, in which rcuda_c_first_misfit() has found nothing. */
+/* The position, from 1, of the first value that the type cannot hold, or 0. */
+R_xlen_t rcuda_first_misfit(SEXP x, SEXP type_sexp);
+
+/* `array` has room for x, in which rcuda_first_misfit() has found nothing. */
 void rcuda_encode(SEXP x, SEXP type_sexp, void *array);
 
 /* `mode_sexp` is "raw" for the bytes as they are. Otherwise it is "logical", "integer", "double" or

@@ -79,6 +79,7 @@
   X(function_resources, 1)                                                                         \
   X(function_set_twin, 3)                                                                          \
   X(launch, 6)                                                                                     \
+  X(launch_resident, 9)                                                                            \
   X(check_stack, 2)                                                                                \
   X(chip_name, 1)                                                                                  \
   X(list_counters, 1)                                                                              \
@@ -99,6 +100,7 @@
 #define RCUDA_PARAMETERS_5 SEXP, SEXP, SEXP, SEXP, SEXP
 #define RCUDA_PARAMETERS_6 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
 #define RCUDA_PARAMETERS_7 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
+#define RCUDA_PARAMETERS_9 RCUDA_PARAMETERS_7, SEXP, SEXP
 #define RCUDA_DECLARE_ENTRY(name, n) SEXP rcuda_c_##name(RCUDA_PARAMETERS_##n);
 RCUDA_ENTRIES(RCUDA_DECLARE_ENTRY)
 RCUDA_LIVE_ENTRIES(RCUDA_DECLARE_ENTRY)

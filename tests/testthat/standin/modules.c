@@ -97,10 +97,34 @@ static void count_timer(CUmodule module, uint64_t n_threads) {
   module->timers->slots[3].bins[10 * ++module->n_launches % 256] += n_threads;
 }
 
+/* Once the test has given its parameters' sizes, each launch leaves its shape and their bytes. */
+static struct {
+  int n_parameters, sizes[16];
+  double shape[8];
+  unsigned char bytes[16 * 8];
+} seen;
+
+void standin_watch_launches(const int *sizes, const int *n_parameters) {
+  seen.n_parameters = *n_parameters;
+  memcpy(seen.sizes, sizes, (size_t)*n_parameters * sizeof *sizes);
+}
+
+void standin_last_launch(double *shape, unsigned char *bytes) {
+  memcpy(shape, seen.shape, sizeof seen.shape);
+  memcpy(bytes, seen.bytes, sizeof seen.bytes);
+  memset(seen.shape, 0, sizeof seen.shape);
+  memset(seen.bytes, 0, sizeof seen.bytes);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                         unsigned by, unsigned bz, unsigned shared, CUstream stream,
                         void **parameters, void **extra) {
   STANDIN_ENTER();
+  for (size_t i = 0; i < (size_t)seen.n_parameters; i++) {
+    memcpy(seen.shape, (double[]){gx, gy, gz, bx, by, bz, shared, stream != NULL},
+           sizeof seen.shape);
+    memcpy(seen.bytes + 8 * i, parameters[i], (size_t)seen.sizes[i]);
+  }
   uint64_t n_blocks = (uint64_t)gx * gy * gz;
   uint64_t duration_ns = 1000;
   if (function->is_twin) {

@@ -1,0 +1,141 @@
+/* .cuda() for a call that has nothing to copy: device arrays and single numbers. It takes only what
+ * is plainly right. Anything else, and so every mistake, is left to the checks in R. */
+#include "r/elements.h"
+#include "r/live/launch.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_PARAMETERS = 64 };
+
+static SEXP element(SEXP list, const char *name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; TYPEOF(list) == VECSXP && i < Rf_xlength(names); i++) {
+    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
+  }
+  return R_NilValue;
+}
+
+static SEXP layout_field(SEXP array_xptr, const char *name) {
+  return element(Rf_getAttrib(array_xptr, Rf_install("layout")), name);
+}
+
+static bool lives_beside(SEXP x, const char *class, const rcuda_handle *module) {
+  const rcuda_handle *handle =
+      TYPEOF(x) == EXTPTRSXP && Rf_inherits(x, class) ? rcuda_handle_of(x) : NULL;
+  return handle && handle->process == module->process && handle->context_id == module->context_id;
+}
+
+static bool is_plain_number(SEXP x) {
+  return (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP) && !Rf_isObject(x);
+}
+
+static bool is_flag(SEXP x) {
+  return TYPEOF(x) == LGLSXP && XLENGTH(x) == 1 && LOGICAL(x)[0] != NA_LOGICAL;
+}
+
+static bool is_whole(double value, double least, double most) {
+  return value >= least && value <= most && value == trunc(value);
+}
+
+static bool take_sizes(SEXP x, unsigned least, unsigned *sizes, R_xlen_t capacity) {
+  if (!is_plain_number(x) || XLENGTH(x) < 1 || XLENGTH(x) > capacity) return false;
+  for (R_xlen_t i = 0; i < XLENGTH(x); i++) {
+    double size = TYPEOF(x) == REALSXP ? REAL_ELT(x, i) : INTEGER_ELT(x, i);
+    if (!is_whole(size, least, INT_MAX)) return false;
+    sizes[i] = (unsigned)size;
+  }
+  return true;
+}
+
+/* 0 where R must decide. */
+static double count_threads(SEXP grid_by, const rcuda_handle *module) {
+  if (lives_beside(grid_by, "CUDADeviceArray", module))
+    return Rf_asReal(layout_field(grid_by, "length"));
+  if (!is_plain_number(grid_by)) return 0;
+  if (XLENGTH(grid_by) > 3) return (double)XLENGTH(grid_by);
+  bool is_count = XLENGTH(grid_by) == 1 && !Rf_isArray(grid_by);
+  return is_count && is_whole(Rf_asReal(grid_by), 1, INFINITY) ? Rf_asReal(grid_by) : 0;
+}
+
+static bool take_grid_by(SEXP grid_by, const rcuda_handle *module, rcuda_launch *launch) {
+  const unsigned *block = launch->block;
+  double n_blocks = ceil(count_threads(grid_by, module) / ((double)block[0] * block[1] * block[2]));
+  if (!is_whole(n_blocks, 1, INT_MAX)) return false;
+  launch->grid[0] = (unsigned)n_blocks;
+  return true;
+}
+
+/* R keeps one copy of each string, so equal names have one address. */
+static bool takes_array(SEXP parameter, SEXP array_xptr) {
+  SEXP wanted = element(parameter, "array_type");
+  if (Rf_isNull(wanted)) return false;
+  return Rf_asChar(wanted) == NA_STRING ||
+         Rf_asChar(wanted) == Rf_asChar(layout_field(array_xptr, "type")) ||
+         strcmp(CHAR(Rf_asChar(layout_field(array_xptr, "mode"))), "raw") == 0;
+}
+
+static bool take_value(SEXP parameter, SEXP x, uint64_t *bytes) {
+  SEXP types = element(parameter, "value_types");
+  if (Rf_isNull(types) || Rf_isObject(x) || !(is_flag(x) || is_plain_number(x)) || XLENGTH(x) != 1)
+    return false;
+  SEXP type = VECTOR_ELT(types, (TYPEOF(x) == REALSXP ? 0 : 2) + (Rf_asReal(x) < 0));
+  if (rcuda_first_misfit(x, type) > 0) return false;
+  rcuda_encode(x, type, bytes);
+  return true;
+}
+
+static bool take_arguments(SEXP arguments, SEXP signature, const rcuda_handle *module,
+                           void **parameters, uint64_t *values) {
+  SEXP names = Rf_getAttrib(arguments, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < XLENGTH(arguments); i++) {
+    SEXP x = VECTOR_ELT(arguments, i);
+    SEXP parameter = VECTOR_ELT(signature, i);
+    SEXP name = Rf_isNull(names) ? R_BlankString : STRING_ELT(names, i);
+    if (name == NA_STRING) return false;
+    if (name != R_BlankString && name != Rf_asChar(element(parameter, "name"))) return false;
+    if (lives_beside(x, "CUDADeviceArray", module) && takes_array(parameter, x)) {
+      parameters[i] = &rcuda_handle_of(x)->address;
+    } else if (take_value(parameter, x, &values[i])) {
+      parameters[i] = &values[i];
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* Returns whether it has launched. The arguments are .cuda()'s, with NULL for a missing one. */
+SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP grid_dim, SEXP block_dim,
+                             SEXP grid_by, SEXP shared_sexp, SEXP stream_xptr, SEXP outputs,
+                             SEXP async_sexp) {
+  SEXP signature = element(kernel, "resident");
+  SEXP module_xptr = element(kernel, "module");
+  const rcuda_handle *module =
+      TYPEOF(module_xptr) == EXTPTRSXP ? rcuda_handle_of(module_xptr) : NULL;
+  void *parameters[MAX_PARAMETERS + 1];
+  uint64_t values[MAX_PARAMETERS];
+  rcuda_launch launch = {.function_xptr = element(kernel, "handle"),
+                         .stream_xptr = stream_xptr,
+                         .parameters = parameters,
+                         .n_parameters = (size_t)Rf_xlength(signature),
+                         .grid = {1, 1, 1},
+                         .block = {1, 1, 1}};
+  bool is_ready =
+      module && module->process == getpid() && TYPEOF(signature) == VECSXP &&
+      TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
+      XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
+      is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
+      (Rf_isNull(stream_xptr) || lives_beside(stream_xptr, "CUDAStream", module)) &&
+      take_sizes(shared_sexp, 0, &launch.shared_bytes, 1) &&
+      take_sizes(block_dim, 1, launch.block, 3) &&
+      (take_sizes(grid_dim, 1, launch.grid, 3) || take_grid_by(grid_by, module, &launch)) &&
+      take_arguments(arguments, signature, module, parameters, values);
+  if (is_ready) {
+    launch.waits = !LOGICAL(async_sexp)[0];
+    rcuda_launch_or_stop(&launch);
+  }
+  return Rf_ScalarLogical(is_ready);
+}
