@@ -28,11 +28,7 @@ stop_from_core <- function(error) {
     )
   }
   if (error$kind == "busy" && error$code != 0) {
-    stop_rcuda(
-      "busy",
-      "Another tool, such as Nsight or cuda-gdb, holds CUPTI.",
-      "Run R without it. Under Nsight, mark a region with cudaStartProfiler() and cudaStopProfiler() alone."
-    )
+    stop_cupti_held()
   }
   stop_rcuda(error$kind, error$message, line = error$line)
 }

@@ -120,6 +120,7 @@ cudaProfiler <- function(
   profiler <- new_profiler(path, maxOperations)
   open_own <- function() {
     .Call(rcuda_c_driver_version) # with no driver, that is the error to give
+    check_no_other_tool()
     load_library("cupti")
     check_stack_reading()
     finish_open_profiler()

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "capture/block_times.h"
 #include "capture/buffers.h"
+#include "capture/hidden.h"
 #include "capture/local_memory.h"
 #include "capture/replay.h"
 #include "capture/watch.h"
@@ -63,7 +64,7 @@ static void write_paired(rcuda_recorder *recorder, size_t first) {
 static void record_operation(rcuda_recorder *recorder, const rcuda_operation *operation) {
   rcuda_interval time = interval_of(recorder, operation->start_ticks, operation->end_ticks);
   if (is_stale(time) || rcuda_own_work_has(operation->correlation) ||
-      rcuda_watch_has_hidden(operation->correlation) ||
+      rcuda_is_hidden(operation->correlation) ||
       (!time.is_known && rcuda_watch_was_refused(operation->correlation))) {
     return;
   }

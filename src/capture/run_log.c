@@ -115,6 +115,7 @@ rcuda_status rcuda_run_log_open(rcuda_run_log **out, rcuda_writer *writer,
   write_origin(log);
   rcuda_status status = rcuda_run_log_flush(log, err);
   if (status == RCUDA_OK) {
+    rcuda_writer_count_losses(writer);
     *out = log;
   } else {
     rcuda_run_log_free(log);

@@ -99,7 +99,6 @@ static void follow(rcuda_session *session, request asked) {
   rcuda_pc_sampling_report(&report->sampling);
   report->has_finished = asked.mode == RCUDA_FINISHED;
   report->hit_limit = tracer->recorder.is_full;
-  report->n_operations = tracer->recorder.n_operations;
   report->writing_status = rcuda_run_log_flush(tracer->recorder.log, &report->writing_error);
   if (session->injection) session->injection->take_report(report);
   if (report->has_finished) {

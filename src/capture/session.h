@@ -12,7 +12,6 @@
 
 typedef struct {
   bool has_finished, hit_limit;
-  uint64_t n_operations; /* whether or not they could be written */
   rcuda_status tracing_status, writing_status;
   rcuda_error tracing_error, writing_error;
   rcuda_replay_summary replay;

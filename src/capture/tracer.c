@@ -4,6 +4,7 @@
 #include "capture/block_times.h"
 #include "capture/buffers.h"
 #include "capture/evidence.h"
+#include "capture/hidden.h"
 #include "capture/pc_sampling.h"
 #include "capture/replay.h"
 #include "capture/timers.h"
@@ -44,7 +45,7 @@ static void disable_kinds(const rcuda_tracer *tracer, size_t count) {
 
 rcuda_status rcuda_tracer_keep_kernels_on(rcuda_tracer *tracer, bool keeps, rcuda_error *err) {
   if (keeps == tracer->keeps_kernels_on) return RCUDA_OK;
-  rcuda_watch_hide_launches(keeps);
+  rcuda_hide_launches(keeps);
   CUptiResult result =
       (keeps ? rcuda_cupti.enable : rcuda_cupti.disable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   tracer->keeps_kernels_on = keeps && result == CUPTI_SUCCESS;
@@ -68,7 +69,7 @@ rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err) {
   if (tracer->selection & RCUDA_SELECT_BLOCKS) rcuda_block_times_start(tracer->is_subscribed);
   rcuda_replay_start();
   rcuda_pc_sampling_start();
-  rcuda_watch_hide_launches(false);
+  rcuda_hide_launches(false);
   tracer->has_totals = true;
   tracer->state = RCUDA_TRACER_ON;
   tracer->on_ns = run_time_ns(tracer);
@@ -97,10 +98,11 @@ void rcuda_tracer_switch_off(rcuda_tracer *tracer, bool is_mid_run) {
   /* A tool started after us redirects or disables CUPTI's records without a word. So make one
    * harmless call, and see whether its record comes back. */
   int n_devices;
+  tracer->has_dropped = false;
   tracer->own_calls_before = tracer->recorder.n_own_calls;
   tracer->expects_own_call = rcuda_driver.device_count(&n_devices) == CUDA_SUCCESS;
 
-  rcuda_watch_hide_launches(tracer->keeps_kernels_on);
+  rcuda_hide_launches(tracer->keeps_kernels_on);
   disable_kinds(tracer, n_traced_kinds(tracer));
   rcuda_annotate_stop();
   if (is_mid_run) end_totals(tracer, tracer->off_ns);
@@ -120,7 +122,8 @@ static void log_evidence(rcuda_tracer *tracer, int64_t time_ns) {
       (rcuda_has_children() || rcuda_ended_children_mark() != tracer->children_mark)) {
     rcuda_log_event(log, "children", time_ns);
   }
-  if (tracer->expects_own_call && recorder->n_own_calls == tracer->own_calls_before) {
+  if (tracer->expects_own_call && !tracer->has_dropped &&
+      recorder->n_own_calls == tracer->own_calls_before) {
     tracer->was_silenced = true;
     rcuda_log_event(log, "silenced", time_ns);
   }
@@ -151,6 +154,7 @@ static bool collect(rcuda_tracer *tracer, uint32_t flush_flags) {
   size_t n_dropped = 0;
   rcuda_cupti.dropped_records(NULL, 0, &n_dropped);
   rcuda_log_count(tracer->recorder.log, "dropped", run_time_ns(tracer), n_dropped);
+  if (n_dropped > 0) tracer->has_dropped = true;
   return is_complete;
 }
 

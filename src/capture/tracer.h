@@ -29,6 +29,7 @@ typedef struct {
   uint64_t launches_before, n_launches, own_calls_before;
   long children_mark;
   bool expects_own_call, has_totals;
+  bool has_dropped; /* since the stop, so perhaps the record of our own call */
 } rcuda_tracer;
 
 /* CUPTI cannot begin to trace kernels once PC sampling is attached. So beside that they are traced

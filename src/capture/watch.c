@@ -2,6 +2,7 @@
 
 #include "base/span.h"
 #include "capture/annotate.h"
+#include "capture/hidden.h"
 #include "capture/local_memory.h"
 #include "capture/own_work.h"
 #include "capture/pc_sampling.h"
@@ -53,7 +54,7 @@ static const struct {
     {"cuEventQuery", QUERY},
 };
 
-enum { HIDDEN_STRETCHES = 4, REMEMBERED_REFUSALS = 4096 };
+enum { REMEMBERED_REFUSALS = 4096 };
 static uint8_t roles[RCUDA_MAX_CALLBACK_ID];
 
 /* Which of a launch's parameters is the kernel, from 1. Those before it are pointers. */
@@ -70,11 +71,6 @@ static struct {
   _Atomic pthread_t main_thread;
   rcuda_call_observer *_Atomic observer;
   atomic_uint_least64_t launches, other_calls;
-  atomic_bool hides_launches;
-  /* The first and last correlation of the launches in the latest pauses: a stop reads all earlier
-   * ones. */
-  _Atomic uint32_t hidden[HIDDEN_STRETCHES][2];
-  atomic_size_t n_hidden;
   _Atomic uint32_t refused[REMEMBERED_REFUSALS]; /* launches that failed, by correlation */
   atomic_int others_inside, graphs_being_built;
   _Atomic(CUcontext) contexts[RCUDA_WATCHED_CONTEXTS];
@@ -118,15 +114,9 @@ static bool gives_work(call_role role) {
   return role == LAUNCH || role == GRAPH || role == TRANSFER;
 }
 
-static void hide(uint32_t correlation) {
-  _Atomic uint32_t *stretch = watch.hidden[watch.n_hidden % HIDDEN_STRETCHES];
-  if (stretch[0] == 0 || correlation < stretch[0]) stretch[0] = correlation;
-  if (correlation > stretch[1]) stretch[1] = correlation;
-}
-
 static void note_work(call_role role, const CUpti_CallbackData *call) {
   if (role != TRANSFER) {
-    if (watch.hides_launches) hide(call->correlationId);
+    rcuda_hidden_note_launch(call->correlationId);
     rcuda_pc_sampling_note_launch(call->context);
   }
   rcuda_replay_enter(call, role == LAUNCH  ? RCUDA_ONE_KERNEL
@@ -245,10 +235,7 @@ static void learn_roles(void) {
 static void forget_calls(void) {
   watch.launches = watch.other_calls = 0;
   watch.others_inside = watch.graphs_being_built = 0;
-  watch.hides_launches = false;
-  watch.n_hidden = 0;
-  for (size_t i = 0; i < HIDDEN_STRETCHES; i++)
-    watch.hidden[i][0] = watch.hidden[i][1] = 0;
+  rcuda_hidden_forget();
   for (size_t i = 0; i < REMEMBERED_REFUSALS; i++)
     watch.refused[i] = 0;
   for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++)
@@ -288,23 +275,6 @@ rcuda_status rcuda_fail_unsubscribed(rcuda_error *err) {
 void rcuda_watch_end(void) {
   if (watch.is_subscribed) rcuda_cupti.unsubscribe(watch.subscriber);
   watch.is_subscribed = false;
-}
-
-void rcuda_watch_hide_launches(bool hides) {
-  if (hides && !watch.hides_launches) {
-    _Atomic uint32_t *stretch = watch.hidden[++watch.n_hidden % HIDDEN_STRETCHES];
-    stretch[0] = 0;
-    stretch[1] = 0;
-  }
-  watch.hides_launches = hides;
-}
-
-bool rcuda_watch_has_hidden(uint32_t correlation) {
-  for (size_t i = 0; watch.n_hidden > 0 && i < HIDDEN_STRETCHES; i++) {
-    uint32_t first = watch.hidden[i][0];
-    if (first != 0 && correlation >= first && correlation <= watch.hidden[i][1]) return true;
-  }
-  return false;
 }
 
 bool rcuda_watch_was_refused(uint32_t correlation) {

@@ -28,10 +28,6 @@ rcuda_status rcuda_fail_unsubscribed(rcuda_error *err); /* for what does need it
 /* The calling thread's own driver calls are not the program's. */
 void rcuda_watch_ignore_this_thread(void);
 
-/* Keeps the kernels that are launched from now on out of the log. */
-void rcuda_watch_hide_launches(bool hides);
-bool rcuda_watch_has_hidden(uint32_t correlation);
-
 /* Whether this launch failed. One that lacked resources still gets a record, with no times. */
 bool rcuda_watch_was_refused(uint32_t correlation);
 

@@ -12,9 +12,14 @@
 
 enum { QUIET_REPLAY_S = 2 };
 
+static void take_report(const rcuda_session_report *report) {
+  rcuda_report_problems(report);
+  if (report->has_finished) rcuda_log_file_restore();
+}
+
 static rcuda_status open_profiler(rcuda_error *err) {
   static const rcuda_injection injection = {rcuda_log_file_open, rcuda_program_observe_call,
-                                            rcuda_report_problems};
+                                            take_report};
   rcuda_session_options options = {.show_progress = rcuda_progress_show, .injection = &injection};
   RCUDA_TRY(rcuda_settings_read(&options, err));
   RCUDA_TRY(rcuda_driver_load(err));

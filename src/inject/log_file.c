@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -74,7 +76,7 @@ static bool move_aside(const char *path) {
   return cause == ENOENT; /* another process was quicker */
 }
 
-int rcuda_log_file_open(const char *path) {
+static int open_anew(const char *path) {
   for (;;) {
     int descriptor = create(path);
     if (descriptor >= 0 || errno != EEXIST) return descriptor;
@@ -85,4 +87,35 @@ int rcuda_log_file_open(const char *path) {
     }
     if (!move_aside(path)) return -1;
   }
+}
+
+static struct {
+  int descriptor;
+  char path[PATH_MAX]; /* absolute, as the program may change its working directory */
+} log_file = {.descriptor = -1};
+
+int rcuda_log_file_open(const char *path) {
+  log_file.descriptor = open_anew(path);
+  if (log_file.descriptor >= 0 && !realpath(path, log_file.path)) log_file.path[0] = '\0';
+  return log_file.descriptor;
+}
+
+void rcuda_log_file_restore(void) {
+  struct stat file;
+  if (fstat(log_file.descriptor, &file) != 0 || !S_ISREG(file.st_mode) || file.st_nlink > 0 ||
+      !log_file.path[0]) {
+    return;
+  }
+  char held[32];
+  snprintf(held, sizeof held, "/proc/self/fd/%d", log_file.descriptor);
+  int from = open(held, O_RDONLY | O_CLOEXEC);
+  int to = from < 0 ? -1 : open_anew(log_file.path);
+  off_t n_copied = 0;
+  while (to >= 0 && sendfile(to, from, &n_copied, INT_MAX) > 0)
+    continue;
+  rcuda_report_note("'%s' was deleted during capture. %s", log_file.path,
+                    n_copied == file.st_size ? "It has been written again, whole."
+                                             : "It could not be written again.");
+  if (from >= 0) close(from);
+  if (to >= 0) close(to);
 }

@@ -11,4 +11,7 @@ rcuda_status rcuda_log_file_name(const char *pattern, char *path, size_t capacit
 /* An rcuda_file_opener that destroys nothing: a file of that name is first moved aside. */
 int rcuda_log_file_open(const char *path);
 
+/* As the profile ends: writes the log again if it has been deleted, and says so. */
+void rcuda_log_file_restore(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "log/escape.h"
 #include "log/number.h"
+#include "log/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,8 @@ enum { FLUSH_BYTES = 1 << 16 };
 
 /* Not stdio: a forked child that exits would write a FILE's buffered rows a second time. */
 struct rcuda_writer {
-  int descriptor;
+  rcuda_output output;
+  uint64_t n_operations;
   char *path;
   rcuda_format format;
   char *bytes;
@@ -46,8 +48,8 @@ rcuda_status rcuda_writer_open_by(rcuda_writer **out, const char *path, rcuda_fo
   if (!writer) return rcuda_fail_memory(err);
   writer->format = format;
   writer->path = strdup(path);
-  writer->descriptor = (open_file ? open_file : replace_file)(path);
-  if (!writer->path || writer->descriptor < 0) {
+  writer->output.descriptor = (open_file ? open_file : replace_file)(path);
+  if (!writer->path || writer->output.descriptor < 0) {
     rcuda_status status = fail_to_write(path, err);
     rcuda_writer_free(writer);
     return status;
@@ -58,28 +60,30 @@ rcuda_status rcuda_writer_open_by(rcuda_writer **out, const char *path, rcuda_fo
 
 void rcuda_writer_free(rcuda_writer *writer) {
   if (!writer) return;
-  if (writer->descriptor >= 0) close(writer->descriptor);
+  if (writer->output.descriptor >= 0) close(writer->output.descriptor);
   free(writer->path);
   free(writer->bytes);
   free(writer);
 }
 
 static void write_out(rcuda_writer *writer) {
-  for (size_t done = 0; done < writer->size && writer->status == RCUDA_OK;) {
-    ssize_t written = write(writer->descriptor, writer->bytes + done, writer->size - done);
-    if (written >= 0) {
-      done += (size_t)written;
-    } else if (errno != EINTR) {
-      writer->status = fail_to_write(writer->path, &writer->error);
-    }
+  rcuda_span lines = {writer->bytes, writer->size};
+  if (writer->status == RCUDA_OK &&
+      !rcuda_output_write(&writer->output, lines, writer->n_operations)) {
+    writer->status = fail_to_write(writer->path, &writer->error);
   }
   writer->size = writer->line_start = 0;
 }
 
 rcuda_status rcuda_writer_flush(rcuda_writer *writer, rcuda_error *err) {
   write_out(writer);
+  if (writer->status == RCUDA_IO) rcuda_output_note_loss(&writer->output, writer->n_operations);
   if (writer->status != RCUDA_OK) *err = writer->error;
   return writer->status;
+}
+
+void rcuda_writer_count_losses(rcuda_writer *writer) {
+  rcuda_output_count_losses(&writer->output);
 }
 
 static bool make_room(rcuda_writer *writer, size_t size) {
@@ -199,6 +203,8 @@ void rcuda_writer_row(rcuda_writer *writer, const rcuda_schema *schema, const rc
   if (schema->name) {
     put(writer, RCUDA_SIDE_ROW_MARK);
     put_text(writer, rcuda_span_of(schema->name));
+  } else {
+    writer->n_operations++;
   }
   if (schema->name || writer->format == RCUDA_CSV) {
     for (size_t i = 0; i < schema->n_columns; i++) {

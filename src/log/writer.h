@@ -45,6 +45,7 @@ void rcuda_writer_header(rcuda_writer *writer, const char *key, const char *form
 void rcuda_writer_declare(rcuda_writer *writer, const rcuda_schema *schema);
 void rcuda_writer_row(rcuda_writer *writer, const rcuda_schema *schema, const rcuda_cell *cells);
 rcuda_status rcuda_writer_flush(rcuda_writer *writer, rcuda_error *err);
-void rcuda_writer_free(rcuda_writer *writer); /* does not flush; NULL is fine */
+void rcuda_writer_count_losses(rcuda_writer *writer); /* as rcuda_output_count_losses() */
+void rcuda_writer_free(rcuda_writer *writer);         /* does not flush; NULL is fine */
 
 #endif

@@ -18,6 +18,13 @@ test_that("the occupancy of a kernel that prefers L1 cache agrees with cuda_occu
   expect_equal(judged$core_blocks, judged$blocks)
 })
 
+test_that("a thread that is late to note its launch hides no other", {
+  program <- tempfile()
+  sources <- c(test_path("core", "hidden.c"), project_file("src", "capture", "hidden.c"))
+  run_or_stop("cc", c(paste0("-I", project_file("src")), sources, "-o", program))
+  expect_equal(run_or_stop(program, character()), c("1", "2", "6", "7", "10"))
+})
+
 test_that("the newest records in CUPTI's headers keep the fields that we decode", {
   flags <- cuda_include_flags()
   header <- readLines(file.path(sub("^-I", "", flags[3]), "cupti_activity.h"))

@@ -32,6 +32,71 @@ test_that("a full disk costs the log's end, which is counted and warned of", {
   }
 })
 
+test_that("a forked child and another program count what a full disk loses", {
+  forked <- with_standin({
+    outcome_of(profileCUDA(parallel::mccollect(parallel::mcparallel({
+      standin("limit_files", 50000)
+      launch_kernels(2000)
+    }))))
+  })
+  expect_true("rcuda_io" %in% warning_classes(forked))
+  local_standin_programs()
+  log <- tempfile()
+  run <- run_injected(
+    puppet_path(),
+    as_steps("fill=50000 init launch=2000"),
+    COMPUTE_PROFILE_LOG = log
+  )
+  expect_equal(run$status, 0)
+  expect_match(run$err, "The log is incomplete")
+  for (info in list(forked$value, suppressWarnings(readCUDAProfile(log)))) {
+    expect_true(nrow(info) %in% 50:1000)
+    expect_equal(nrow(info) + count_events(cudaTable(info, "events"), "unwritten"), 2000)
+  }
+})
+
+test_that("another program's deleted log is written again, whole", {
+  local_standin_programs()
+  log <- tempfile()
+  steps <- c("init", "launch=3", paste0("remove=", log), "launch=4")
+  run <- run_injected(puppet_path(), steps, COMPUTE_PROFILE_LOG = log)
+  expect_match(run$err, "was deleted during capture. It has been written again")
+  expect_equal(nrow(expect_silent(readCUDAProfile(log))), 7)
+})
+
+test_that("an overflow that takes the stop's own record is not put down to another profiler", {
+  events <- with_standin(env = c(STANDIN_DROPPED = "5", STANDIN_SILENT = "1"), {
+    getNumDevices()
+    cudaTable(suppressWarnings(profileCUDA(play_recording())), "events")
+  })
+  expect_equal(count_events(events, "dropped"), 5)
+  expect_equal(count_events(events, "silenced"), 0)
+})
+
+test_that("another tool is named, and CUPTI is left to it even before CUDA has started", {
+  tools <- c(
+    "Nsight Systems" = "/opt/nsys/libToolsInjection64.so",
+    "Nsight Compute" = "/opt/ncu/libcuda-injection.so"
+  )
+  result <- with_standin(tools = tools, {
+    refusal <- function(library) {
+      Sys.setenv(CUDA_INJECTION64_PATH = library)
+      outcome_of(profileCUDA(stop("ran")))$error
+    }
+    known <- lapply(tools, refusal)
+    n_calls <- calls_to("cuptiGetVersion", "cuptiSubscribe")
+    make_fail("cuptiActivityRegisterCallbacks", 39)
+    list(
+      errors = c(known, "'/opt/libother.so'" = list(refusal("/opt/libother.so"))),
+      n_calls = n_calls
+    )
+  })
+  for (name in names(result$errors)) {
+    expect_condition_like(result$errors[[name]], "rcuda_busy", paste0(name, ".* holds CUPTI"))
+  }
+  expect_equal(result$n_calls, c(0, 0))
+})
+
 test_that("a stalled disk does not stall the program, and each lost record is counted", {
   result <- with_standin(env = c(STANDIN_BUFFER_BYTES = "2048"), {
     files <- replicate(4, tempfile())

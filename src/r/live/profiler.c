@@ -68,7 +68,7 @@ static SEXP describe(const rcuda_problem *problem) {
 }
 
 static SEXP report_sexp(const rcuda_session_report *report, bool released_cupti) {
-  SEXP result = PROTECT(rcuda_new_named_list(9));
+  SEXP result = PROTECT(rcuda_new_named_list(8));
   rcuda_set_element(result, 0, "hit_limit", Rf_ScalarLogical(report->hit_limit));
   rcuda_set_element(result, 1, "released_cupti", Rf_ScalarLogical(released_cupti));
   rcuda_set_element(result, 2, "tracing",
@@ -80,7 +80,6 @@ static SEXP report_sexp(const rcuda_session_report *report, bool released_cupti)
   rcuda_set_element(result, 6, "sampling", describe(&report->sampling));
   rcuda_set_element(result, 7, "chose_none",
                     Rf_ScalarLogical(report->replay.n_chosen == 0 && report->replay.n_other > 0));
-  rcuda_set_element(result, 8, "n_operations", Rf_ScalarReal((double)report->n_operations));
   UNPROTECT(1);
   return result;
 }

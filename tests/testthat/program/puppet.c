@@ -9,6 +9,7 @@
 
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);
+void standin_limit_files(const double *bytes);
 void standin_raise_while_locked(int signal);
 void standin_fail(char **function, const int *failure, const int *times);
 
@@ -69,6 +70,8 @@ int main(int n_words, char **words) {
     STEP("stop", cuProfilerStop());
     STEP("sleep", usleep(1000 * (useconds_t)number));
     STEP("touch", fclose(fopen(value, "w")));
+    STEP("remove", remove(value));
+    STEP("fill", standin_limit_files(&(double){number}));
     STEP("handle", signal(number, leave_with_42));
     STEP("chain", sigaction(number, &(struct sigaction){.sa_handler = pass_on}, &found));
     STEP("raise", raise(number));

@@ -1,0 +1,14 @@
+/* Keeps kernels out of the log that CUPTI traces although capture is off. */
+#ifndef RCUDA_HIDDEN_H
+#define RCUDA_HIDDEN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void rcuda_hidden_forget(void);       /* as a profiler opens */
+void rcuda_hide_launches(bool hides); /* those from now on */
+
+void rcuda_hidden_note_launch(uint32_t correlation); /* on the launching thread */
+bool rcuda_is_hidden(uint32_t correlation);
+
+#endif
