@@ -1,5 +1,5 @@
 // The least that tracing with CUPTI can cost: kernel and API records that nobody reads, and a
-// callback that does nothing. bench/launch-cost.R loads it into R, to time it beside RCUDA.
+// callback that does nothing. bench/cost.R loads it into R, to time it beside RCUDA.
 // It also runs alone:  nvcc -arch=native -o floor floor.cu -lcupti -lcublas && ./floor
 #include <cublas_v2.h>
 #include <cupti.h>

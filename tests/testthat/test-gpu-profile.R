@@ -168,7 +168,7 @@ test_that("a stop disturbs neither a graph being built nor a thread that is laun
       work("begin_graph")
     })
     status <- work("end_graph", status = -1L)$status
-    work("start_background_launches")
+    work("start_background_launches", 1L)
     busy <- profileCUDA(Sys.sleep(0.1))
     work("stop_background_launches")
     list(info = info, status = status, busy = busy, released = released_cupti())

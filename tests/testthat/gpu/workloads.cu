@@ -46,7 +46,7 @@ static cudaStream_t new_stream() {
 static cudaStream_t capturing_stream;
 static cudaGraphExec_t graph;
 static std::atomic<bool> keeps_launching;
-static std::thread background;
+static std::vector<std::thread> background;
 
 extern "C" {
 
@@ -97,18 +97,26 @@ void launch_from_threads(int *n_threads, int *count) {
     thread.join();
 }
 
-void start_background_launches() {
+void start_background_launches(int *n_threads) {
   keeps_launching = true;
-  background = std::thread([] {
-    cudaStream_t stream = new_stream();
-    while (keeps_launching)
-      empty<<<1, 1, 0, stream>>>();
-  });
+  for (int i = 0; i < *n_threads; i++) {
+    background.emplace_back([] {
+      cudaStream_t stream = new_stream();
+      while (keeps_launching)
+        empty<<<1, 1, 0, stream>>>();
+    });
+  }
 }
 
 void stop_background_launches() {
   keeps_launching = false;
-  background.join();
+  for (std::thread &thread : background)
+    thread.join();
+  background.clear();
+}
+
+void reset_device() {
+  cudaDeviceReset();
 }
 
 // Leaves a spin running in a context of its own, which is not current afterwards.

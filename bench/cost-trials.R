@@ -1,0 +1,207 @@
+# The trials of bench/cost.R. Each runs in a new process, since a profiler can leave a cost behind,
+# and gives named figures.   Usage:  Rscript bench/cost-trials.R TRIAL FLOOR_LIBRARY RESULT_FILE
+
+seconds_for <- function(code) {
+  start <- Sys.time()
+  force(code)
+  as.double(Sys.time() - start, units = "secs")
+}
+
+median_of <- function(times, measure) {
+  stats::median(replicate(times, measure()))
+}
+
+# Microseconds for each of `count`, from a stack of 25 R frames.
+time_native <- function(entry = "time_launches", count = 20000L) {
+  if (sys.nframe() < 25) time_native(entry, count) else .C(entry, count, each = 0)$each
+}
+
+launch_time <- function() {
+  median_of(9, function() time_native(count = 10000L))
+}
+
+# Gives each measure's median, having run them in turn, as a machine's speed drifts.
+in_turn <- function(times, ...) {
+  measures <- list(...)
+  apply(replicate(times, vapply(measures, function(measure) measure(), 1)), 1, stats::median)
+}
+
+under_rcuda <- function(measure, ...) {
+  function() {
+    profile <- RCUDA::profileCUDA(figure <- measure(), ...)
+    stopifnot(nrow(profile) > 0, RCUDA::cudaTable(profile, "runs")$dropped == 0)
+    figure
+  }
+}
+
+# time_launches() makes 1,000 launches of its own first.
+launch_exactly <- function(count) {
+  time_native(count = as.integer(count) - 1000L)
+}
+
+# Milliseconds a step, for a network that keeps the GPU waiting for R and one that is all launches.
+training_loops <- function() {
+  training <- new.env()
+  library(RCUDA)
+  source("tools/training.R", training)
+  torch <- training$torch
+  nn <- torch$nn
+  model <- nn$Sequential(nn$Linear(256L, 512L), nn$ReLU(), nn$Linear(512L, 1L))$cuda()
+  optimizer <- torch$optim$Adam(model$parameters())
+  x <- torch$randn(512L, 256L)$cuda()
+  y <- torch$randn(512L, 1L)$cuda()
+  fit <- function(steps) {
+    for (step in seq_len(steps)) {
+      optimizer$zero_grad()
+      nn$functional$mse_loss(model(x), y)$backward()
+      optimizer$step()
+    }
+    torch$cuda$synchronize()
+  }
+  each_step <- function(train, steps) {
+    train(steps)
+    function() {
+      gc()
+      1000 * seconds_for(train(steps)) / steps
+    }
+  }
+  list(conv = each_step(training$train, 8), dense = each_step(fit, 100))
+}
+
+resident_mib <- function(field = "VmRSS") {
+  line <- grep(field, readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("\\D", "", line)) / 1024
+}
+
+trial_after <- function() {
+  launch_time()
+  unprofiled <- launch_time()
+  RCUDA::profileCUDA(time_native(count = 1000L))
+  c(unprofiled = unprofiled, after = launch_time() / unprofiled)
+}
+
+trial_launch <- function() {
+  times <- in_turn(
+    9,
+    floor = function() time_native("time_floor"),
+    launch = under_rcuda(time_native)
+  )
+  stopifnot(times > 0)
+  c(times, launch_over_floor = times[["launch"]] / times[["floor"]])
+}
+
+trial_nsys <- function() {
+  launch_time()
+  c(nsys_launch = launch_time())
+}
+
+trial_latency <- function() {
+  kernel <- RCUDA::loadModule(system.file("sampleKernels", "dnorm.ptx", package = "RCUDA"))
+  x <- RCUDA::cudaMalloc(256)
+  launch <- function(count, is_async) {
+    for (i in seq_len(count)) {
+      RCUDA::.cuda(kernel$dnorm_kernel, x, 256L, 0, 1, gridBy = x, .async = is_async)
+    }
+    RCUDA::cudaDeviceSynchronize()
+  }
+  each_launch <- function(is_async) function() 1e6 * seconds_for(launch(5000, is_async)) / 5000
+  launches <- in_turn(7, cuda_async = each_launch(TRUE), cuda_waiting = each_launch(FALSE))
+  round_one <- function() {
+    1000 * seconds_for(stopifnot(nrow(RCUDA::profileCUDA(launch(1, TRUE))) == 1))
+  }
+  stop_to_frame <- function() {
+    profile <- RCUDA::profileCUDA({
+      launch_exactly(1e5)
+      stopped <- Sys.time()
+    })
+    stopifnot(nrow(profile) == 1e5)
+    as.double(Sys.time() - stopped, units = "secs")
+  }
+  c(
+    launches,
+    first_round = round_one(),
+    round_one = median_of(9, round_one),
+    stop = median_of(3, stop_to_frame)
+  )
+}
+
+trial_libcall <- function() {
+  config <- readLines(system.file("prof.config", package = "RCUDA"))
+  writeLines(setdiff(config, "libcall"), without <- tempfile())
+  product <- function() time_native("time_products", 5000L)
+  times <- in_turn(5, with = under_rcuda(product), product = under_rcuda(product, config = without))
+  c(times["product"], libcall = times[["with"]] - times[["product"]])
+}
+
+trial_training <- function() {
+  unlist(lapply(training_loops(), function(loop) {
+    times <- in_turn(7, step = loop, profiled = under_rcuda(loop))
+    c(times["step"], ratio = times[["profiled"]] / times[["step"]])
+  }))
+}
+
+# It never lets go of CUPTI, so all that is unprofiled comes first.
+trial_torch_profiler <- function() {
+  loops <- training_loops()
+  profiler <- reticulate::import("torch.profiler")
+  kinds <- profiler$ProfilerActivity
+  under_torch <- function(measure, ...) {
+    profile <- profiler$profile(...)
+    profile$start()
+    figure <- measure()
+    list(figure = figure, stop = seconds_for(profile$stop()), profile = profile)
+  }
+  cuda_alone <- function(measure) under_torch(measure, activities = list(kinds$CUDA))
+  unprofiled <- launch_time()
+  steps <- vapply(loops, median_of, 1, times = 5)
+  round_one <- function() {
+    1000 * seconds_for(cuda_alone(function() reticulate::import("torch")$ones(1L, device = "cuda")))
+  }
+  rounds <- c(first_round = round_one(), round_one = median_of(3, round_one))
+  profiled <- vapply(loops, FUN.VALUE = 1, function(loop) {
+    median_of(3, function() under_torch(loop, with_stack = TRUE)$figure)
+  })
+  before_mib <- resident_mib()
+  run <- cuda_alone(function() launch_exactly(1e5))
+  figures <- c(
+    rounds,
+    profiled / steps,
+    launch = run$figure,
+    stop = run$stop + seconds_for(run$profile$key_averages()$table()),
+    memory = resident_mib() - before_mib,
+    after = launch_time() / unprofiled
+  )
+  structure(figures, names = paste0("torch_", names(figures)))
+}
+
+trial_memory <- function() {
+  launch_time()
+  loadNamespace("RCUDA")
+  before_mib <- resident_mib()
+  log <- RCUDA::cudaProfiler(maxOperations = Inf)
+  extra_mib <- replicate(10, {
+    launch_exactly(1e6)
+    resident_mib() - before_mib
+  })
+  RCUDA::cudaStopProfiler(finish = TRUE)
+  peak_mib <- resident_mib("VmHWM") - before_mib
+  run <- RCUDA::cudaTable(RCUDA::readCUDAProfile(log, to = 0.001), "runs")
+  c(
+    memory = peak_mib,
+    memory_growth = extra_mib[10] - extra_mib[1],
+    lost = run$dropped + 1e7 - run$operations
+  )
+}
+
+trial_analysis <- function() {
+  analyses <- list(summary = summary, idle = RCUDA::cudaIdleTime, advice = RCUDA::cudaAdvice)
+  times <- vapply(c(1e5, 1e6), FUN.VALUE = numeric(3), function(count) {
+    profile <- RCUDA::profileCUDA(launch_exactly(count))
+    vapply(analyses, function(analyse) median_of(3, function() seconds_for(analyse(profile))), 1)
+  })
+  c(times[, 2], tenfold = sum(times[, 2]) / sum(times[, 1]))
+}
+
+arguments <- commandArgs(TRUE)
+dyn.load(arguments[2])
+saveRDS(get(paste0("trial_", arguments[1]))(), arguments[3])

@@ -1,0 +1,113 @@
+# Prints what RCUDA costs, beside bare CUPTI, nsys and torch.profiler. They take turns.
+# From the project's root, with RCUDA installed, nvcc and nsys on the PATH, and torch in RETICULATE_PYTHON:
+#   Rscript bench/cost.R [ROUNDS [PATTERN]]      where PATTERN picks trials of bench/cost-trials.R
+arguments <- commandArgs(TRUE)
+rounds <- if (length(arguments) > 0) as.integer(arguments[1]) else 3L
+pattern <- if (length(arguments) > 1) arguments[2] else ""
+
+# The short and noisy trials come more than once in a round. The long ones run once in all.
+round <- c(
+  "launch",
+  "after",
+  "nsys",
+  "latency",
+  "after",
+  "training",
+  "launch",
+  "torch_profiler",
+  "after"
+)
+trials <- grep(pattern, c(rep(round, rounds), "libcall", "memory", "analysis"), value = TRUE)
+
+rows <- c(
+  unprofiled = "an empty launch, us: unprofiled",
+  floor = "  under bare CUPTI, the floor",
+  launch = "  under RCUDA",
+  torch_launch = "  under torch.profiler, with no stacks",
+  nsys_launch = "  under nsys",
+  launch_over_floor = "RCUDA over the floor",
+  after = "launches after a profile, over unprofiled: RCUDA",
+  torch_after = "  torch.profiler",
+  conv.step = "a convolutional network's step, ms",
+  conv.ratio = "  under RCUDA, over that",
+  torch_conv = "  under torch.profiler with stacks, over that",
+  dense.step = "a small dense network's step, ms",
+  dense.ratio = "  under RCUDA, over that",
+  torch_dense = "  under torch.profiler with stacks, over that",
+  stop = "stop to table, 100,000 launches, s: RCUDA",
+  torch_stop = "  torch.profiler",
+  round_one = "a profile of one launch, ms: RCUDA",
+  torch_round_one = "  torch.profiler",
+  first_round = "the first such profile, ms: RCUDA",
+  torch_first_round = "  torch.profiler",
+  memory = "extra memory at its peak, 10,000,000 launches, MiB",
+  memory_growth = "  growth after the first million",
+  lost = "  records lost",
+  torch_memory = "  torch.profiler's, for 100,000 and their table",
+  cuda_async = ".cuda() on device data, us: .async = TRUE",
+  cuda_waiting = "  waiting for each kernel",
+  summary = "1,000,000 launches, s: summary()",
+  idle = "  cudaIdleTime()",
+  advice = "  cudaAdvice()",
+  tenfold = "  all three, over their time for 100,000",
+  product = "a small cuBLAS product under RCUDA, us: without libcall",
+  libcall = "  what libcall adds"
+)
+
+build_floor <- function() {
+  toolkit <- dirname(dirname(normalizePath(Sys.which("nvcc"), mustWork = TRUE)))
+  cupti <- Sys.glob(file.path(toolkit, c("lib64", "lib", "extras/CUPTI/lib64"), "libcupti.so"))[1]
+  library <- file.path(tempdir(), "floor.so")
+  status <- system2(
+    "nvcc",
+    shQuote(c(
+      "-O2",
+      "-arch=native",
+      "-shared",
+      "-Xcompiler",
+      "-fPIC",
+      "-o",
+      library,
+      "bench/floor.cu",
+      "-lcupti",
+      "-lcublas",
+      "-I",
+      file.path(dirname(dirname(cupti)), "include"),
+      "-L",
+      dirname(cupti),
+      "-Xlinker",
+      paste0("-rpath=", dirname(cupti))
+    ))
+  )
+  stopifnot(status == 0)
+  library
+}
+
+run_trial <- function(trial, library) {
+  result <- tempfile()
+  output <- tempfile()
+  words <- c(file.path(R.home("bin"), "Rscript"), "bench/cost-trials.R", trial, library, result)
+  if (trial == "nsys") {
+    words <- c("nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-o", tempfile(), words)
+  }
+  seconds <- system.time(system2(words[1], shQuote(words[-1]), output, output))[["elapsed"]]
+  message(sprintf("%s: %.0f s", trial, seconds))
+  if (!file.exists(result)) {
+    warning(
+      paste(c(paste(trial, "failed:"), readLines(output)), collapse = "\n"),
+      immediate. = TRUE
+    )
+    return(c(failed = 1))
+  }
+  readRDS(result)
+}
+
+figures <- unlist(lapply(trials, run_trial, build_floor()))
+cat(RCUDA::getDeviceProperties()$name, "\n")
+cat(sprintf("%-56s %9s  %-22s %s\n", "", "median", "range", "processes"))
+for (name in intersect(names(rows), names(figures))) {
+  values <- signif(figures[names(figures) == name], 4)
+  range <- paste(range(values), collapse = " to ")
+  cat(sprintf("%-56s %9s  %-22s %d\n", rows[[name]], stats::median(values), range, length(values)))
+}
+quit(status = "failed" %in% names(figures))
