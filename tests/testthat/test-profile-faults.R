@@ -99,18 +99,7 @@ test_that("another tool is named, and CUPTI is left to it even before CUDA has s
 
 test_that("a stalled disk does not stall the program, and each lost record is counted", {
   result <- with_standin(env = c(STANDIN_BUFFER_BYTES = "2048"), {
-    files <- replicate(4, tempfile())
-    system2("mkfifo", files[1:2])
-    stall <- 'exec 3<"$1"; cat "$2"; cat <&3 >"$3"; mv "$3" "$4"'
-    system2("sh", shQuote(c("-c", stall, "sh", files)), wait = FALSE)
-    cudaProfiler(files[1], config = file_with("apitrace"))
-    replicate(20000, standin("launch", 0))
-    cat("", file = files[2])
-    cudaStopProfiler(finish = TRUE)
-    while (!file.exists(files[4])) {
-      Sys.sleep(0.01)
-    }
-    outcome_of(readCUDAProfile(files[4]))
+    outcome_of(profile_to_stalled_disk(replicate(20000, standin("launch", 0))))
   })
   expect_equal(warning_classes(result), "rcuda_dropped")
   n_dropped <- cudaTable(result$value, "runs")$dropped
@@ -215,7 +204,7 @@ test_that("a record that comes after its stop does not make the log seem cut", {
   expect_equal(nrow(result$value), 3)
 })
 
-test_that("1,000 profiles leave no thread, descriptor or timer behind", {
+test_that("1,000 profiles leave no memory, thread, descriptor or timer behind", {
   counts <- with_standin({
     log <- tempfile()
     cycle <- function() {
@@ -224,16 +213,15 @@ test_that("1,000 profiles leave no thread, descriptor or timer behind", {
       standin("launch_graph")
       cudaStopProfiler(finish = TRUE)
     }
-    held <- function() {
-      timers <- if (file.exists("/proc/self/timers")) readLines("/proc/self/timers")
-      lengths(c(lapply(c("/proc/self/task", "/proc/self/fd"), list.files), list(timers)))
+    replicate(100, cycle())
+    before <- held_by_process()
+    for (i in 1:1000) {
+      cycle()
     }
-    cycle()
-    before <- held()
-    replicate(1000, cycle())
-    list(before = before, after = held(), rows = nrow(readCUDAProfile(log)))
+    list(growth = held_by_process() - before, rows = nrow(readCUDAProfile(log)))
   })
-  expect_equal(counts$after, counts$before)
+  expect_equal(counts$growth[1:3], c(threads = 0, descriptors = 0, timers = 0))
+  expect_lt(counts$growth[["mib"]], 4)
   expect_equal(counts$rows, 1)
 })
 

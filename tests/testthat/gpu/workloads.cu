@@ -3,6 +3,8 @@
 #include <cuda_runtime.h>
 
 #include <atomic>
+#include <csignal>
+#include <sys/resource.h>
 #include <thread>
 #include <vector>
 
@@ -113,6 +115,13 @@ void stop_background_launches() {
   for (std::thread &thread : background)
     thread.join();
   background.clear();
+}
+
+// Writes beyond that size then fail, as on a full disk.
+void limit_files(double *bytes) {
+  signal(SIGXFSZ, SIG_IGN);
+  rlimit limit = {static_cast<rlim_t>(*bytes), RLIM_INFINITY};
+  setrlimit(RLIMIT_FSIZE, &limit);
 }
 
 void reset_device() {
