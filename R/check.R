@@ -19,8 +19,12 @@ is_whole <- function(x, least = 0, most = .Machine$integer.max) {
   is.numeric(x) && !anyNA(x) && all(x >= least & x <= most & x == trunc(x))
 }
 
+is_flag <- function(x) {
+  isTRUE(x) || isFALSE(x)
+}
+
 check_flag <- function(x, name = deparse1(substitute(x))) {
-  if (!isTRUE(x) && !isFALSE(x)) stop_argument(name, "TRUE or FALSE", x)
+  if (!is_flag(x)) stop_argument(name, "TRUE or FALSE", x)
 }
 
 check_number <- function(x, what, is_valid, name = deparse1(substitute(x))) {

@@ -64,20 +64,13 @@
   .async = FALSE,
   .numericAsDouble = getOption("CUDA.useDouble", FALSE)
 ) {
-  if (!inherits(fun, "CUDAKernel")) {
-    stop_mismatch(
-      "`fun`",
-      "a kernel, such as loadModule(file)$name",
-      fun,
-      "Give an argument named `f` or `fu` in `.args`."
-    )
-  }
   if (!missing(.args) && ...length() > 0) {
     stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
   }
+  # Straight to C if there is nothing to copy: each R function on the way would add a tenth.
   is_by_count <- !missing(gridBy)
   has_launched <- missing(gridDim) == is_by_count &&
-    (missing(.numericAsDouble) || isTRUE(.numericAsDouble) || isFALSE(.numericAsDouble)) &&
+    (missing(.numericAsDouble) || is_flag(.numericAsDouble)) &&
     .Call(
       rcuda_c_launch_resident,
       fun,
@@ -98,19 +91,38 @@
     return(invisible())
   }
 
+  check_launch(fun, .args, sharedMemBytes, .async)
+  context <- context_of(fun$module, "The kernel")
+  check_stream(stream, context)
+  shape <- launch_shape(gridDim, blockDim, gridBy)
+  as_double <- double_choices(.numericAsDouble, !missing(.numericAsDouble), length(.args))
+  plan <- plan_arguments(.args, fun, if (missing(outputs)) TRUE else outputs, as_double, context)
+  launch_planned(fun, plan, shape, sharedMemBytes, stream, .async)
+}
+
+#' @rdname dot-cuda
+#' @export
+.gpu <- .cuda
+
+default_block <- 256L
+
+check_launch <- function(fun, .args, sharedMemBytes, .async) {
+  if (!inherits(fun, "CUDAKernel")) {
+    stop_mismatch(
+      "`fun`",
+      "a kernel, such as loadModule(file)$name",
+      fun,
+      "Give an argument named `f` or `fu` in `.args`."
+    )
+  }
   if (!is.list(.args)) {
     stop_argument(".args", "a list", .args)
   }
   check_number(sharedMemBytes, "a whole number of bytes", is_whole)
   check_flag(.async)
-  context <- context_of(fun$module, "The kernel")
-  check_stream(stream, context)
-  shape <- launch_shape(gridDim, blockDim, gridBy)
+}
 
-  is_chosen <- !missing(.numericAsDouble) || !is.null(getOption("CUDA.useDouble"))
-  as_double <- double_choices(.numericAsDouble, is_chosen, length(.args))
-  plan <- plan_arguments(.args, fun, if (missing(outputs)) TRUE else outputs, as_double, context)
-
+launch_planned <- function(fun, plan, shape, sharedMemBytes, stream, .async) {
   values <- plan$values
   uploaded <- integer()
   # A running kernel still needs its arrays, so after an asynchronous launch the collector frees them.
@@ -130,12 +142,6 @@
   results <- structure(values[plan$outputs], names = plan$output_names)
   as_result(if (.async) results else lapply(results, copyFromDevice))
 }
-
-#' @rdname dot-cuda
-#' @export
-.gpu <- .cuda
-
-default_block <- 256L
 
 as_result <- function(results) {
   if (length(results) == 0) {
@@ -157,10 +163,11 @@ check_stream <- function(stream, context) {
 }
 
 # One for each argument; NA where the caller did not choose.
-double_choices <- function(as_double, is_chosen, count) {
+double_choices <- function(as_double, is_given, count) {
   if (!is.logical(as_double) || anyNA(as_double) || !length(as_double) %in% c(1, count)) {
     stop_argument(".numericAsDouble", "TRUE or FALSE, once or for each argument", as_double)
   }
+  is_chosen <- is_given || !is.null(getOption("CUDA.useDouble"))
   rep_len(if (is_chosen) as_double else NA, count)
 }
 

@@ -12,7 +12,7 @@ enum { UNKNOWN = -1, RECENT_KERNELS = 251 /* a prime, as handles are evenly spac
 static struct {
   atomic_bool is_wanted;
   atomic_uint profile; /* counts profilers, so no thread trusts what it saw in an earlier one */
-  pthread_mutex_t lock;
+  _Alignas(64) pthread_mutex_t lock; /* the capture thread's writes must not evict those two */
   rcuda_dictionary symbols;
   int *bytes; /* by the symbol's number */
   size_t capacity;

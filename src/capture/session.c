@@ -252,7 +252,7 @@ rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options
   rcuda_buffers_open();
   rcuda_own_work_forget();
   session->tracer.is_subscribed = rcuda_watch_begin(
-      options->config->selection, options->injection ? options->injection->observe_call : NULL);
+      options->config, options->injection ? options->injection->observe_call : NULL);
   rcuda_status status = attach(session, options, err);
   if (status == RCUDA_OK) {
     *out = session;

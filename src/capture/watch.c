@@ -68,12 +68,13 @@ static const struct {
 static struct {
   CUpti_SubscriberHandle subscriber;
   bool is_subscribed;
+  atomic_bool looks_inside; /* counters or PC sampling: a plain trace is spared their code */
   _Atomic pthread_t main_thread;
   rcuda_call_observer *_Atomic observer;
   atomic_uint_least64_t launches, other_calls;
-  _Atomic uint32_t refused[REMEMBERED_REFUSALS]; /* launches that failed, by correlation */
   atomic_int others_inside, graphs_being_built;
   _Atomic(CUcontext) contexts[RCUDA_WATCHED_CONTEXTS];
+  _Atomic uint32_t refused[REMEMBERED_REFUSALS]; /* launches that failed, by correlation */
 } watch;
 
 static void (*_Atomic diversion)(void);
@@ -146,7 +147,7 @@ static void note_return(CUpti_CallbackId id, const CUpti_CallbackData *call) {
   bool has_succeeded = *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
   /* First, as a replay hands over the kernel's record at once. */
   if (role == LAUNCH && has_succeeded) rcuda_local_memory_note(launched_function(id, call), call);
-  if (gives_work(role)) rcuda_replay_leave(call);
+  if (gives_work(role) && watch.looks_inside) rcuda_replay_leave(call);
   /* Ending a capture ends it even when the graph turns out to be invalid. */
   if (role == END_GRAPH && watch.graphs_being_built > 0) watch.graphs_being_built--;
   if (!has_succeeded) {
@@ -194,7 +195,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   if (is_entering) {
     if (observe) observe(id, call);
     rcuda_annotate_call(call, is_main_thread, work_of(role, call));
-    if (gives_work(role)) note_work(role, call);
+    if (gives_work(role) && watch.looks_inside) note_work(role, call);
   } else {
     if (role != OTHER) note_return(id, call);
     if (observe) observe(id, call);
@@ -242,12 +243,14 @@ static void forget_calls(void) {
     watch.contexts[i] = NULL;
 }
 
-bool rcuda_watch_begin(rcuda_selection selection, rcuda_call_observer *observer) {
+bool rcuda_watch_begin(const rcuda_config *config, rcuda_call_observer *observer) {
+  rcuda_selection selection = config->selection;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, learn_roles);
   forget_calls();
   watch.main_thread = pthread_self();
   watch.observer = observer;
+  watch.looks_inside = config->n_counters > 0 || (selection & RCUDA_SELECT_HOT_LINES);
   rcuda_local_memory_open(selection & RCUDA_SELECT(RCUDA_COL_LOCAL_MEMORY));
   /* A forked child subscribes before it has a session, and CUPTI allows one subscription. */
   watch.is_subscribed = watch.is_subscribed || rcuda_cupti.subscribe(&watch.subscriber, on_callback,

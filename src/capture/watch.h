@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "cuda/cupti_api.h"
-#include "log/columns.h"
+#include "log/config.h"
 
 #include <cuda.h>
 #include <stdbool.h>
@@ -17,7 +17,7 @@ rcuda_span rcuda_watch_call_name(CUpti_CallbackId id); /* empty if there is no s
 
 /* False when another tool has the subscription. Tracing works without it. `observer` may be NULL.
  */
-bool rcuda_watch_begin(rcuda_selection selection, rcuda_call_observer *observer);
+bool rcuda_watch_begin(const rcuda_config *config, rcuda_call_observer *observer);
 void rcuda_watch_end(void);
 
 /* Until it is set to NULL, `divert` runs as each CUDA call begins and ends, in place of the watch.

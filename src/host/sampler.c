@@ -47,9 +47,9 @@ static void post_sample(const char *trigger, int32_t stack, int64_t time_ns, int
       .kind = RCUDA_NOTE_SAMPLE, .time_ns = time_ns, .sample = {trigger, cost_ns, stack}});
 }
 
-static int32_t read_stack(void) {
+static int32_t read_stack(bool is_in_signal) {
   sampler.is_reading = true;
-  int32_t stack = sampler.source->read_stack();
+  int32_t stack = sampler.source->read_stack(is_in_signal);
   sampler.is_reading = false;
   return stack;
 }
@@ -62,7 +62,7 @@ static void on_signal(int signal, siginfo_t *cause, void *context) {
   if (sampler.is_on && !sampler.is_reading) {
     const char *running = sampler.source->is_collecting() ? "gc" : "running";
     int64_t start_ns = rcuda_now_ns();
-    int32_t stack = read_stack();
+    int32_t stack = read_stack(true);
     post_sample(was_asked ? "blocked" : running, stack, start_ns, rcuda_now_ns() - start_ns);
     if (was_asked) {
       int64_t cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -75,12 +75,12 @@ static void on_signal(int signal, siginfo_t *cause, void *context) {
 
 void rcuda_sample_call(void) {
   if (!sampler.is_on) return;
-  int32_t stack = read_stack();
+  int32_t stack = read_stack(false);
   if (stack != sampler.last_stack) post_sample("call", stack, rcuda_now_ns(), 0);
 }
 
 void rcuda_sample_own_cost(int64_t start_ns, int64_t cost_ns) {
-  if (sampler.is_on) post_sample("profiler", read_stack(), start_ns, cost_ns);
+  if (sampler.is_on) post_sample("profiler", read_stack(false), start_ns, cost_ns);
 }
 
 static bool has_run_since_answering(void) {

@@ -10,9 +10,9 @@
 #include <stdint.h>
 
 typedef struct {
-  void (*forget)(void);        /* the tree of stacks has been cleared */
-  int32_t (*read_stack)(void); /* async-signal-safe; see stacks.h */
-  bool (*is_collecting)(void); /* may be called on any thread */
+  void (*forget)(void);                     /* the tree of stacks has been cleared */
+  int32_t (*read_stack)(bool is_in_signal); /* see stacks.h */
+  bool (*is_collecting)(void);              /* may be called on any thread */
 } rcuda_stack_source;
 
 /* On the thread to be sampled. A NULL source turns the rest of this file into no-ops. */

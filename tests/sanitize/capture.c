@@ -47,7 +47,8 @@ static void use_cuda(void) {
 
 static void forget_stacks(void) {}
 
-static int32_t read_stack(void) {
+static int32_t read_stack(bool is_in_signal) {
+  (void)is_in_signal;
   int line = 1 + (int)(atomic_load_explicit(&n_steps, memory_order_relaxed) % 100);
   return rcuda_stacks_add(&(rcuda_frame){.name = "f", .line = line});
 }

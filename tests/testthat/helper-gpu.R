@@ -15,8 +15,11 @@ skip_without_gpu <- function() {
 }
 
 run_or_stop <- function(command, arguments) {
-  output <- suppressWarnings(system2(command, shQuote(arguments), stdout = TRUE, stderr = TRUE))
-  if (!is.null(attr(output, "status"))) {
+  # Not a pipe, which a tool's daemon may keep open.
+  file <- tempfile()
+  status <- system2(command, shQuote(arguments), stdout = file, stderr = file)
+  output <- readLines(file, warn = FALSE)
+  if (status != 0) {
     stop(paste(c(command, output), collapse = "\n"))
   }
   output

@@ -74,20 +74,24 @@ test_that("an overflow that takes the stop's own record is not put down to anoth
 })
 
 test_that("another tool is named, and CUPTI is left to it even before CUDA has started", {
-  tools <- c(
-    "Nsight Systems" = "/opt/nsys/libToolsInjection64.so",
-    "Nsight Compute" = "/opt/ncu/libcuda-injection.so"
+  tools <- list(
+    "Nsight Systems" = c(CUDA_INJECTION64_PATH = "/opt/nsys/libToolsInjection64.so"),
+    "Nsight Compute" = c(NV_COMPUTE_PROFILER_PERFWORKS_DIR = "/opt/ncu")
   )
   result <- with_standin(tools = tools, {
-    refusal <- function(library) {
-      Sys.setenv(CUDA_INJECTION64_PATH = library)
+    refusal <- function(variables) {
+      do.call(Sys.setenv, as.list(variables))
+      on.exit(Sys.unsetenv(names(variables)))
       outcome_of(profileCUDA(stop("ran")))$error
     }
     known <- lapply(tools, refusal)
     n_calls <- calls_to("cuptiGetVersion", "cuptiSubscribe")
     make_fail("cuptiActivityRegisterCallbacks", 39)
     list(
-      errors = c(known, "'/opt/libother.so'" = list(refusal("/opt/libother.so"))),
+      errors = c(
+        known,
+        "'/opt/libother.so'" = list(refusal(c(CUDA_INJECTION64_PATH = "/opt/libother.so")))
+      ),
       n_calls = n_calls
     )
   })

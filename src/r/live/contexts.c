@@ -34,20 +34,35 @@ static SEXP *in_byte_code;
 static const int *interrupts_are_suspended;
 static int (*gc_is_running)(void);
 
+static SEXP save(void *data) {
+  context *copy = data;
+  const context *pushed = *innermost;
+  memcpy(&copy->byte_code, &pushed->byte_code, sizeof(context) - offsetof(context, byte_code));
+  copy->next = pushed->next;
+  return R_NilValue;
+}
+
 static SEXP save_and_leave(void *data) {
-  context **copy = data;
-  context *pushed = *innermost;
-  memcpy(&copy[0]->byte_code, &pushed->byte_code, sizeof(context) - offsetof(context, byte_code));
-  copy[0]->next = *innermost = pushed->next;
-  siglongjmp(copy[0]->jump_buffer, 1);
+  context *copy = data;
+  save(copy);
+  *innermost = copy->next;
+  siglongjmp(copy->jump_buffer, 1);
+}
+
+static void do_nothing(void *unused) {
+  (void)unused;
 }
 
 /* R keeps the running line in hidden variables, and copies them into each context that it begins.
- * So we have it begin one, and leave by a jump before it goes on to PROTECT our result. */
-static void read_present(context *present) {
+ * So we have it begin one. A signal handler must leave by a jump before R goes on to PROTECT the
+ * result. A launch does not, as the CPU would then mispredict every return out of the driver. */
+static void read_present(context *present, bool is_in_signal) {
   present->kind = 0;
-  if (sigsetjmp(present->jump_buffer, 0) == 0)
-    R_ExecWithCleanup(save_and_leave, &present, NULL, NULL);
+  if (!is_in_signal) {
+    R_ExecWithCleanup(save, present, do_nothing, NULL);
+  } else if (sigsetjmp(present->jump_buffer, 0) == 0) {
+    R_ExecWithCleanup(save_and_leave, present, NULL, NULL);
+  }
 }
 
 static context *innermost_call(void) {
@@ -68,7 +83,7 @@ bool rcuda_contexts_are_readable(SEXP call) {
   /* Pointers are only compared until they have proved to be what we think. */
   const context *caller = innermost_call();
   context present;
-  read_present(&present);
+  read_present(&present, false);
   return present.srcref == *in_byte_code && TYPEOF(present.byte_code) == BCODESXP &&
          TYPEOF(caller->call) == LANGSXP && CAR(caller->call) == CAR(call);
 }
@@ -105,9 +120,9 @@ static bool is_known(const context *call, int n_known) {
   return call->cleanup == was_read && call->cleanup_data < (uintptr_t)n_known;
 }
 
-int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer) {
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer, bool is_in_signal) {
   context present;
-  read_present(&present);
+  read_present(&present, is_in_signal);
   /* A context holds the place that its caller had reached. Rprof's own ones hold none. */
   rcuda_r_place place = {NULL, 0};
   int count = 0;

@@ -1,7 +1,7 @@
 /* Reads R's own record of its call stack, which is not part of its API.
  *
  * It runs in CUPTI callbacks and signal handlers, on R's thread. So nothing here allocates,
- * evaluates, signals, or even uses PROTECT, whose stack the interrupted code may be changing. */
+ * evaluates or signals. A handler does not even PROTECT: the interrupted code may be doing so. */
 #ifndef RCUDA_CONTEXTS_H
 #define RCUDA_CONTEXTS_H
 
@@ -25,7 +25,7 @@ bool rcuda_contexts_are_readable(SEXP call);
 /* Innermost first. Returns how many; past `capacity`, the outer ones are left out. It stops early
  * at a frame that was remembered at a depth below *n_outer, and sets that to how many it left
  * unread. */
-int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer);
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer, bool is_in_signal);
 void rcuda_remember_frame(const rcuda_r_frame *frame, int depth);
 
 /* The innermost function that R is in, and on.exit() for that call if it has set none.

@@ -227,7 +227,7 @@ void rcuda_forks_begin(void) {
   } else if (is_wanted) {
     plan.attached_by = getpid();
     rcuda_watch_divert(on_childs_call);
-    rcuda_watch_begin(plan.config.selection, NULL);
+    rcuda_watch_begin(&plan.config, NULL);
   }
 }
 

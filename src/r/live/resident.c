@@ -124,8 +124,8 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP grid_dim, SEXP bl
                          .grid = {1, 1, 1},
                          .block = {1, 1, 1}};
   bool is_ready =
-      module && module->process == getpid() && TYPEOF(signature) == VECSXP &&
-      TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
+      Rf_inherits(kernel, "CUDAKernel") && module && module->process == getpid() &&
+      TYPEOF(signature) == VECSXP && TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
       XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
       is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
       (Rf_isNull(stream_xptr) || lives_beside(stream_xptr, "CUDAStream", module)) &&

@@ -123,14 +123,14 @@ static bool is_same(const rcuda_r_frame *a, const rcuda_r_frame *b) {
          a->place.position == b->place.position;
 }
 
-static int32_t read_stack(void) {
+static int32_t read_stack(bool is_in_signal) {
   static rcuda_r_frame frames[MAX_DEPTH];
   /* In a stack that was too deep to read whole, the frames' depths are not the true ones. */
   int n_outer = previous_depth < MAX_DEPTH ? previous_depth : 0;
-  int count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
+  int count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer, is_in_signal);
   if (n_outer + count > MAX_DEPTH) {
     n_outer = 0;
-    count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
+    count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer, is_in_signal);
   }
   bool has_changed = false;
   for (int depth = n_outer; depth < n_outer + count; depth++) {
@@ -164,7 +164,7 @@ SEXP rcuda_c_check_stack(SEXP call, SEXP line_sexp) {
   symbols.lines = Rf_install("lines");
   rcuda_r_frame frames[2];
   SEXP srcref = NULL;
-  if (rcuda_contexts_are_readable(call) && rcuda_read_contexts(frames, 2, &(int){0}) == 2)
+  if (rcuda_contexts_are_readable(call) && rcuda_read_contexts(frames, 2, &(int){0}, false) == 2)
     srcref = rcuda_srcref_at(frames[0].place);
   is_checked = srcref && INTEGER(srcref)[0] == Rf_asInteger(line_sexp);
   return Rf_ScalarLogical(is_checked);

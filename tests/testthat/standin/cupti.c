@@ -59,6 +59,12 @@ static uint64_t as_ticks(uint64_t ns) {
   return (uint64_t)((long double)ns * standin_setting("STANDIN_TICKS_PER_NS", 1));
 }
 
+/* Not counted like the rest: that would shift the clock by more than a call here lasts. */
+CUptiResult cuptiGetTimestamp(uint64_t *ticks) {
+  *ticks = as_ticks(now_ns());
+  return CUPTI_SUCCESS;
+}
+
 static void hand_over(void) {
   if (buffer) complete_buffer(NULL, 0, buffer, capacity, used);
   buffer = NULL;
@@ -355,7 +361,6 @@ void standin_play(char **path) {
 /* clang-format off */
 SUCCEEDS(cuptiGetVersion(uint32_t *version), *version = (uint32_t)standin_setting("STANDIN_CUPTI_VERSION", 130001))
 SUCCEEDS(cuptiGetResultString(CUptiResult result, const char **name), *name = "CUPTI_ERROR_STANDIN")
-SUCCEEDS(cuptiGetTimestamp(uint64_t *ticks), *ticks = as_ticks(now_ns()))
 SUCCEEDS(cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data), subscriber_callback = callback)
 SUCCEEDS(cuptiUnsubscribe(CUpti_SubscriberHandle subscriber), subscriber_callback = NULL)
 SUCCEEDS(cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain), )
