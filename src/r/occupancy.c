@@ -1,28 +1,24 @@
 #include "occupancy/occupancy.h"
 
 #include "r/entries.h"
+#include "r/vectors.h"
 
 #include <string.h>
 
 _Static_assert(sizeof(rcuda_sm_limits) == 9 * sizeof(int), "R's sm_limit_names has each field");
 
-static SEXP add_column(SEXP list, size_t index, const char *name, SEXPTYPE type, R_xlen_t size) {
-  rcuda_set_element(list, index, name, Rf_allocVector(type, size));
-  return VECTOR_ELT(list, (R_xlen_t)index);
-}
-
 /* Both are integer matrices with no NA and a column for each launch. `limits_sexp` has the fields
  * of rcuda_sm_limits; `shapes_sexp` has threads, registers, shared bytes and the most threads. */
 SEXP rcuda_c_occupancy(SEXP limits_sexp, SEXP shapes_sexp) {
-  R_xlen_t count = Rf_ncols(shapes_sexp);
+  size_t count = (size_t)Rf_ncols(shapes_sexp);
   SEXP result = PROTECT(rcuda_new_named_list(5));
-  double *occupancy = REAL(add_column(result, 0, "occupancy", REALSXP, count));
-  int *blocks = INTEGER(add_column(result, 1, "blocksPerSM", INTSXP, count));
-  int *limiter = INTEGER(add_column(result, 2, "limiter", INTSXP, count));
-  int *best_threads = INTEGER(add_column(result, 3, "bestBlockDim", INTSXP, count));
-  double *best_occupancy = REAL(add_column(result, 4, "bestOccupancy", REALSXP, count));
+  double *occupancy = REAL(rcuda_add_column(result, 0, "occupancy", REALSXP, count));
+  int *blocks = INTEGER(rcuda_add_column(result, 1, "blocksPerSM", INTSXP, count));
+  int *limiter = INTEGER(rcuda_add_column(result, 2, "limiter", INTSXP, count));
+  int *best_threads = INTEGER(rcuda_add_column(result, 3, "bestBlockDim", INTSXP, count));
+  double *best_occupancy = REAL(rcuda_add_column(result, 4, "bestOccupancy", REALSXP, count));
 
-  for (R_xlen_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < count; i++) {
     rcuda_sm_limits sm;
     memcpy(&sm, INTEGER(limits_sexp) + i * Rf_nrows(limits_sexp), sizeof sm);
     const int *shape = INTEGER(shapes_sexp) + i * Rf_nrows(shapes_sexp);

@@ -32,13 +32,8 @@ static int number_of(rcuda_activity activity) {
   return N_CAUSES * (activity.frame > 0 ? activity.frame : 0) + activity.cause;
 }
 
-static SEXP add_column(SEXP list, size_t index, const char *name, SEXPTYPE type, size_t size) {
-  rcuda_set_element(list, index, name, rcuda_new_long_vector(type, size));
-  return VECTOR_ELT(list, (R_xlen_t)index);
-}
-
 static double *add_zeros(SEXP list, size_t index, const char *name, size_t size) {
-  double *zeros = REAL(add_column(list, index, name, REALSXP, size));
+  double *zeros = REAL(rcuda_add_column(list, index, name, REALSXP, size));
   for (size_t i = 0; i < size; i++)
     zeros[i] = 0;
   return zeros;
@@ -49,8 +44,8 @@ SEXP rcuda_c_merge_intervals(SEXP start_sexp, SEXP end_sexp) {
   rcuda_intervals given = {(size_t)XLENGTH(start_sexp), REAL(start_sexp), REAL(end_sexp)};
   size_t size = rcuda_merge_intervals(&given, NULL, NULL);
   SEXP result = PROTECT(rcuda_new_named_list(2));
-  double *start = REAL(add_column(result, 0, "start", REALSXP, size));
-  rcuda_merge_intervals(&given, start, REAL(add_column(result, 1, "end", REALSXP, size)));
+  double *start = REAL(rcuda_add_column(result, 0, "start", REALSXP, size));
+  rcuda_merge_intervals(&given, start, REAL(rcuda_add_column(result, 1, "end", REALSXP, size)));
   UNPROTECT(1);
   return result;
 }
@@ -106,9 +101,9 @@ SEXP rcuda_c_sweep(SEXP backdrop_sexp, SEXP calls_sexp, SEXP busy_sexp, SEXP n_a
   if (wants_pieces) {
     SEXP pieces = add_list(result, 1, "pieces", 3);
     piece_columns columns;
-    columns.start = REAL(add_column(pieces, 0, "start", REALSXP, sums.n_idle));
-    columns.end = REAL(add_column(pieces, 1, "end", REALSXP, sums.n_idle));
-    columns.activity = INTEGER(add_column(pieces, 2, "activity", INTSXP, sums.n_idle));
+    columns.start = REAL(rcuda_add_column(pieces, 0, "start", REALSXP, sums.n_idle));
+    columns.end = REAL(rcuda_add_column(pieces, 1, "end", REALSXP, sums.n_idle));
+    columns.activity = INTEGER(rcuda_add_column(pieces, 2, "activity", INTSXP, sums.n_idle));
     rcuda_sweep(&backdrop, &calls, &busy, append_if_idle, &columns);
   }
   UNPROTECT(1);

@@ -12,6 +12,11 @@ SEXP rcuda_new_long_vector(SEXPTYPE type, size_t size) {
   return vector;
 }
 
+SEXP rcuda_add_column(SEXP list, size_t index, const char *name, SEXPTYPE type, size_t size) {
+  rcuda_set_element(list, index, name, rcuda_new_long_vector(type, size));
+  return VECTOR_ELT(list, (R_xlen_t)index);
+}
+
 bool rcuda_is_in_start_order(const double *start, const int *id, size_t size) {
   for (size_t i = 1; i < size; i++) {
     if (start[i - 1] < start[i] || (isnan(start[i]) && !isnan(start[i - 1]))) continue;
