@@ -9,7 +9,7 @@ line_up <- function(profiles, by) {
   clues <- switch(by, method = method_clues(items), line = line_clues(items), list(keys))
   group <- group_by_clues(clues, items$is_after)
 
-  first <- which(!duplicated(group))
+  first <- first_of_groups(group)
   later <- which(items$is_after)[match(group[first], group[items$is_after])]
   shown <- ifelse(is.na(later), first, later)
   label <- switch(by, method = items$name, line = items$code)

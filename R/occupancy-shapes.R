@@ -44,7 +44,7 @@ occupancy_figures <- function(shapes, limits, most_threads) {
     )]
   }
   group <- group_numbers(keys)
-  firsts <- which(!duplicated(group))
+  firsts <- first_of_groups(group)
   distinct <- with_columns(take_rows(keys, firsts), list(most_threads = 0L))
   is_known <- Reduce(`&`, lapply(distinct, `>=`, 0), distinct$threads > 0) %in% TRUE
   distinct <- take_rows(distinct, is_known)
@@ -78,7 +78,7 @@ kernel_shape <- function(kernel) {
 device_rows <- function(x) {
   devices <- side_tables(x)$devices
   group <- group_numbers(list(as.integer(factor(x$run)), x$device))
-  firsts <- which(!duplicated(group))
+  firsts <- first_of_groups(group)
   match(paste(x$run[firsts], x$device[firsts]), paste(devices$run, devices$device))[group]
 }
 
