@@ -10,13 +10,23 @@ new_frame <- function(columns, n_rows = max(lengths(columns), 0L)) {
 }
 
 take_rows <- function(frame, rows) {
+  if (is_every_row(rows) && all(lengths(frame) == length(rows))) {
+    return(new_frame(lapply(frame, identity), length(rows)))
+  }
   if (is.logical(rows)) {
-    if (isTRUE(all(rows)) && all(lengths(frame) == length(rows))) {
-      return(new_frame(lapply(frame, identity), length(rows)))
-    }
     rows <- which(rows)
   }
   new_frame(lapply(frame, `[`, rows), length(rows))
+}
+
+# Whether `rows` would leave a vector of their own length as it is.
+is_every_row <- function(rows) {
+  if (is.logical(rows)) {
+    return(isTRUE(all(rows)))
+  }
+  is.integer(rows) &&
+    isTRUE(rows[1] == 1 && rows[length(rows)] == length(rows)) &&
+    isFALSE(is.unsorted(rows, strictly = TRUE))
 }
 
 # Stacks frames by column name, filling what one lacks with NA.
@@ -107,8 +117,8 @@ first_of_groups <- function(group) {
 
 # The rows in each of the groups 1 to `n_groups`.
 rows_by_group <- function(group, n_groups = max(group, 0L)) {
-  if (n_groups == 1) {
-    return(list(seq_along(group)))
+  if (length(group) > 0 && isTRUE(min(group) == max(group))) {
+    return(replace(rep(list(integer()), n_groups), group[1], list(seq_along(group))))
   }
   levels <- as.character(seq_len(n_groups))
   unname(split(seq_along(group), structure(group, levels = levels, class = "factor")))

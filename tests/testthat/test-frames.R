@@ -22,6 +22,18 @@ test_that("groups are those of match(), for every type of column", {
   }
 })
 
+test_that("rows that are all in one group leave the other groups empty", {
+  expect_identical(rows_by_group(c(2L, 2L), 3), list(integer(), 1:2, integer()))
+  expect_identical(rows_by_group(c(2L, NA), 2), list(integer(), 1L))
+})
+
+test_that("rows are taken as given, even if they are as many as the frame's", {
+  frame <- data.frame(value = c(5, 6, 7))
+  for (rows in list(1:3, c(1L, 1L, 3L), c(1L, NA, 3L), 3:1, 1:2, 1:4, integer())) {
+    expect_identical(take_rows(frame, rows), data.frame(value = frame$value[rows]))
+  }
+})
+
 test_that("sums pass over what is unknown, and are 0 for a group with nothing", {
   expect_identical(sum_by(c(1, 2, NA, 8, 16, NaN), c(3, 1, 1, NA, 3, 2), 4), c(2, 0, 17, 0))
   expect_identical(sum_by(c(TRUE, TRUE), 1:2, 1), 1)
