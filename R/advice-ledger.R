@@ -1,9 +1,10 @@
 # A run's idle time, which the rules claim in turn, so that no moment is promised twice. It may be in
-# ten million `pieces`, so rules choose among the few activities in `idle`, to which the pieces point.
+# ten million pieces, which stay in C's `ledger`. Rules choose among the few activities in `idle`, and
+# `left` has what is unclaimed of each.
 
 # `timeline` is host_timeline()'s, or NULL where the log's gaps are unknown or not the program's.
 open_idle_ledger <- function(run, timeline) {
-  swept <- if (!is.null(timeline)) sweep_timeline(timeline, run$busy, wants_pieces = TRUE)
+  swept <- if (!is.null(timeline)) sweep_timeline(timeline, run$busy, wants_ledger = TRUE)
   times <- typed_table(
     swept$times,
     list(cause = "", stack = 0L, idle = 0, awaited = 0, working = 0)
@@ -20,8 +21,8 @@ open_idle_ledger <- function(run, timeline) {
   run$at_prompt <- sum(times$idle[is_prompt])
   run$idle <- with_places(times[c("cause", "stack")], run)
   run$is_open <- times$idle > 0 & !is_prompt
-  run$pieces <- typed_table(swept$pieces, list(start = 0, end = 0, activity = 0L))
-  run$unclaimed <- run$pieces$end - run$pieces$start
+  run$left <- times$idle
+  run$ledger <- swept$ledger
 }
 
 # For each activity, whether it has one of the causes and may still be claimed.
@@ -33,16 +34,15 @@ has_cause <- function(run, causes) {
 claim_activities <- function(run, is_wanted) {
   activity <- which(is_wanted)
   run$is_open[activity] <- FALSE
-  left <- if (length(activity) > 0) sum_by(run$unclaimed, run$pieces$activity, nrow(run$idle))
   with_columns(
     take_rows(run$idle, activity),
-    list(activity = activity, saving = as.double(left[activity]))
+    list(activity = activity, saving = run$left[activity])
   )
 }
 
 # When each stretch of these activities began.
 activity_starts <- function(run, activities) {
-  run$pieces$start[(seq_len(nrow(run$idle)) %in% activities)[run$pieces$activity]]
+  ledger_pieces(run$ledger, seq_len(nrow(run$idle)) %in% activities)$start
 }
 
 # For each event, the idle time within `reach` of it that the host spent on the events' own lines,
@@ -59,8 +59,8 @@ claim_around <- function(run, events, reach) {
     row = seq_len(nrow(events))
   )))
   if (nrow(events) > 0 && any(is_wanted)) {
-    result <- .Call(rcuda_c_claim_around, run$pieces, is_wanted, run$unclaimed, events)
-    run$unclaimed <- result$unclaimed
+    result <- .Call(rcuda_c_claim_around, run$ledger, is_wanted, events)
+    run$left[is_wanted] <- result$left[is_wanted]
     claimed[events$row] <- result$claimed
   }
   claimed
@@ -69,13 +69,11 @@ claim_around <- function(run, events, reach) {
 # For each of the sorted `times`, the `idle` time of the wanted activities from then until the next,
 # and the `saving` that was taken of it, which is at `most` that.
 claim_following <- function(run, is_wanted, times, most) {
-  pieces <- if (length(times) > 0) which(is_wanted[run$pieces$activity])
-  latest <- latest_before((run$pieces$start[pieces] + run$pieces$end[pieces]) / 2, times)
-  left <- run$unclaimed[pieces]
-  idle <- sum_by(left, latest, length(times))
-  saving <- pmin(idle, most)
-  if (length(pieces) > 0) {
-    run$unclaimed[pieces] <- left - known_or(left * (saving / idle)[latest], 0)
+  if (length(times) == 0) {
+    return(list(idle = numeric(), saving = numeric()))
   }
-  list(idle = idle, saving = saving)
+  events <- list(start = as.double(times), most = as.double(most))
+  result <- .Call(rcuda_c_claim_following, run$ledger, is_wanted, events)
+  run$left[is_wanted] <- result$left[is_wanted]
+  list(idle = result$idle, saving = result$claimed)
 }

@@ -122,6 +122,7 @@ advice_findings <- function(x, timelines = NULL, wants_rows = TRUE) {
 # A rule returns a list of findings. Each has `where`, `evidence`, `saving`, `rows`, the `stack` that
 # shows its framework, and perhaps a `device` and a `detail` for its fix.
 findings_of_run <- function(run) {
+  on.exit(free_ledger(run$ledger), add = TRUE)
   rules <- advice_rules()
   complete <- function(finding, rule) {
     finding$saving <- min(finding$saving, run$walltime[!is.na(run$walltime)])

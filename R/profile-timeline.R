@@ -21,13 +21,22 @@ waits_for_gpu <- function(names) {
   grepl("Synchronize|Memcpy|Free", names)
 }
 
-# One run's `calls` and its `backdrop` of what went on between them, as src/timeline/sweep.h has
-# them, and the `activities` into which they cut the wall time.
+# One run's `calls` and its `backdrop` of what went on between them, as src/timeline/ has them, and
+# the `activities` into which they cut the wall time.
 host_timeline <- function(tables) {
-  calls <- swept_calls(tables$api, tables$stacks)
+  columns <- c(host_table_columns$api[c("name", "start", "cputime", "thread")], stack = NA_integer_)
+  api <- typed_table(tables$api, columns)[names(columns)]
+  samples <- in_time_order(take_rows(tables$samples, !is.na(tables$samples$stack)))
+  calls <- swept_calls(api, tables$stacks)
+  is_in_call <- .Call(rcuda_c_is_in_call, calls, as.double(samples$start))
+  # The table is in order within each thread, unless one call ran inside another.
+  if (is.null(is_in_call)) {
+    calls <- swept_calls(in_time_order(take_rows(api, api$thread == 0)), tables$stacks)
+    is_in_call <- .Call(rcuda_c_is_in_call, calls, as.double(samples$start))
+  }
   list(
     calls = calls,
-    backdrop = backdrop_of(tables, calls),
+    backdrop = backdrop_of(tables, samples, is_in_call),
     activities = activities_of(tables$stacks)
   )
 }
@@ -39,8 +48,6 @@ activities_of <- function(stacks) {
 }
 
 swept_calls <- function(api, stacks) {
-  columns <- c(host_table_columns$api[c("name", "start", "cputime", "thread")], stack = NA_integer_)
-  api <- in_time_order(typed_table(api, columns)[names(columns)])
   names <- .Call(rcuda_c_distinct_strings, api$name)
   list(
     start = as.double(api$start),
@@ -53,97 +60,67 @@ swept_calls <- function(api, stacks) {
   )
 }
 
+# The row of `stacks`, or anything else for a stack that it lacks.
 frame_of <- function(stack, stacks) {
+  if (is.integer(stack) && identical(stacks$stack, seq_along(stacks$stack))) {
+    return(stack)
+  }
   match(stack, stacks$stack, incomparables = NA)
 }
 
-backdrop_of <- function(tables, calls) {
-  stretches <- do.call(merge_intervals, capture_intervals(tables$events))
-  samples <- in_time_order(take_rows(tables$samples, !is.na(tables$samples$stack)))
+backdrop_of <- function(tables, samples, is_in_call) {
   states <- in_time_order(tables$states)
-  own_cost <- own_cost_intervals(samples, stretches)
-
+  cause <- known_or(match(states$state, idle_causes[1:3]), 1L)
   # A sample taken inside a CUDA call says nothing of the time between calls.
-  between <- take_rows(samples, !.Call(rcuda_c_is_in_call, calls, as.double(samples$start)))
-  witnesses <- lapply(c(R = "running", gc = "gc", blocked = "blocked"), function(trigger) {
-    Find(nrow, list(take_rows(between, between$trigger %in% trigger), between), nomatch = samples)
-  })
-  # The samples that calls take are many, and bear only on time that is blocked or the profiler's.
-  is_blocked <- (states$state %in% "blocked")[latest_before(samples$start, states$start)]
-  edges <- c(
-    stretches,
-    own_cost,
-    list(states$start, samples$start[which(is_blocked | is_inside(samples$start, own_cost))]),
-    lapply(witnesses[c("R", "gc")], function(samples) midpoints(samples$start))
-  )
-  edges <- sort(unlist(edges, use.names = FALSE), method = "radix")
-  middle <- midpoints(edges)
-  kept <- which(diff(edges) > 0 & is_inside(middle, stretches))
-  middle <- middle[kept]
-
-  pieces <- between_calls(middle, states, witnesses, samples)
-  pieces$cause[pieces$cause == "R" & pieces$stack %in% compiling_stacks(tables$stacks)] <- "load"
-  is_own <- is_inside(middle, own_cost)
-  pieces$cause[is_own] <- "profiler"
-  pieces$stack[is_own] <- samples$stack[latest_before(middle[is_own], samples$start)]
+  between <- which(!is_in_call)
+  candidates <- if (length(between) > 0) between else seq_along(is_in_call)
+  trigger <- map_distinct(as.character(samples$trigger), function(triggers) {
+    match(triggers, c("running", "blocked", "gc"), 0L)
+  })[candidates]
+  witnesses <- function(code) {
+    rows <- if (length(between) > 0) between[trigger == code]
+    if (length(rows) > 0) rows else candidates
+  }
   list(
-    start = edges[kept],
-    end = edges[kept + 1L],
-    cause = match(pieces$cause, idle_causes),
-    frame = frame_of(pieces$stack, tables$stacks),
-    hides_calls = is_own
+    stretches = do.call(merge_intervals, capture_intervals(tables$events)),
+    samples = list(
+      start = as.double(samples$start),
+      cost = as.double(samples$cost),
+      frame = frame_of(samples$stack, tables$stacks)
+    ),
+    states = list(start = as.double(states$start), cause = cause),
+    running = witnesses(1L),
+    blocked = candidates[trigger == 2L],
+    collecting = witnesses(3L),
+    is_compiling = tables$stacks$stack %in% compiling_stacks(tables$stacks)
   )
 }
 
 # Returns `times`: each activity with its time while the GPU was `idle`, `awaited` in a call, or
-# otherwise `working`. `pieces` are the `start` and `end` of each idle stretch of one `activity`.
-sweep_timeline <- function(timeline, busy, wants_pieces = FALSE) {
-  n_activities <- nrow(timeline$activities)
-  swept <- .Call(rcuda_c_sweep, timeline$backdrop, timeline$calls, busy, n_activities, wants_pieces)
-  list(
-    times = with_columns(timeline$activities, swept$times),
-    pieces = if (wants_pieces) new_frame(swept$pieces)
-  )
+# otherwise `working`. The `ledger` has each idle stretch of one activity.
+sweep_timeline <- function(timeline, busy, wants_ledger = FALSE) {
+  swept <- .Call(rcuda_c_sweep, timeline$backdrop, timeline$calls, busy, wants_ledger)
+  swept$times <- with_columns(timeline$activities, swept$times)
+  swept
+}
+
+# The `start`, `end` and `activity` of the pieces, for each activity that `is_wanted`.
+ledger_pieces <- function(ledger, is_wanted) {
+  new_frame(.Call(rcuda_c_ledger_pieces, ledger, is_wanted))
+}
+
+# R's collector does not know how large a ledger is, and might leave it for long.
+free_ledger <- function(ledger) {
+  .Call(rcuda_c_ledger_free, ledger)
 }
 
 # All the wall time, in stretches with one `cause` and `stack`.
 host_pieces <- function(timeline) {
   never_busy <- list(start = numeric(), end = numeric())
-  pieces <- sweep_timeline(timeline, never_busy, wants_pieces = TRUE)$pieces
+  ledger <- sweep_timeline(timeline, never_busy, wants_ledger = TRUE)$ledger
+  on.exit(free_ledger(ledger), add = TRUE)
+  pieces <- ledger_pieces(ledger, rep(TRUE, nrow(timeline$activities)))
   with_columns(pieces[c("start", "end")], take_rows(timeline$activities, pieces$activity))
-}
-
-own_cost_intervals <- function(samples, stretches) {
-  until_stop <- stretches$end[latest_before(samples$start, stretches$start)]
-  end <- ifelse(is.na(samples$cost), until_stop, samples$start + samples$cost)
-  is_spent <- which(end > samples$start)
-  merge_intervals(samples$start[is_spent], as.double(end[is_spent]))
-}
-
-# The CPU clock gives the cause, and the nearest sample of that cause the stack.
-between_calls <- function(times, states, witnesses, samples) {
-  episode <- latest_before(times, states$start)
-  cause <- c("R", "gc", "blocked")[match(states$state, c("gc", "blocked"), 0L) + 1L][episode]
-  cause[is.na(cause)] <- "R"
-  stack <- rep(NA_integer_, length(times))
-  for (each in c("R", "gc")) {
-    rows <- which(cause == each)
-    stack[rows] <- witnesses[[each]]$stack[nearest(times[rows], witnesses[[each]]$start)]
-  }
-  # A blocked thread's stack stands still, so what it said in that episode holds. If it could not
-  # be asked, it is known only when it was seen in one place before and after.
-  rows <- which(cause == "blocked")
-  answers <- take_rows(witnesses$blocked, witnesses$blocked$trigger %in% "blocked")
-  answer <- latest_before(times[rows], answers$start)
-  answer_episode <- latest_before(answers$start, states$start)
-  is_earlier <- !(answer_episode[answer] == episode[rows]) %in% TRUE
-  answer[is_earlier] <- match(episode[rows][is_earlier], answer_episode)
-  stack[rows] <- answers$stack[answer]
-  unasked <- rows[is.na(answer)]
-  before <- latest_before(times[unasked], samples$start)
-  is_still <- which(samples$stack[before] == samples$stack[before + 1])
-  stack[unasked[is_still]] <- samples$stack[before[is_still]]
-  list(cause = cause, stack = stack)
 }
 
 # NVRTC is no CUDA call, but its time is that of loading.

@@ -18,8 +18,11 @@
   X(sum_by, 3)                                                                                     \
   X(merge_intervals, 2)                                                                            \
   X(is_in_call, 2)                                                                                 \
-  X(sweep, 5)                                                                                      \
-  X(claim_around, 4)                                                                               \
+  X(sweep, 4)                                                                                      \
+  X(ledger_pieces, 2)                                                                              \
+  X(ledger_free, 1)                                                                                \
+  X(claim_around, 3)                                                                               \
+  X(claim_following, 3)                                                                            \
   X(visible_rows, 5)                                                                               \
   X(parser_free, 1)                                                                                \
   X(writer_open, 2)                                                                                \

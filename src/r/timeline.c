@@ -1,10 +1,7 @@
 /* Each list has its struct's columns, in that order: see R/profile-timeline.R. */
 #include "r/entries.h"
 #include "r/vectors.h"
-#include "timeline/claims.h"
 #include "timeline/sweep.h"
-
-enum { N_CAUSES = 7 }; /* R's idle_causes */
 
 static const double *doubles(SEXP list, int index) {
   return REAL(VECTOR_ELT(list, index));
@@ -27,9 +24,21 @@ static rcuda_calls as_calls(SEXP list) {
                        integers(list, 3), integers(list, 4), integers(list, 5), integers(list, 6)};
 }
 
-/* Its row in R's activities_of(). */
-static int number_of(rcuda_activity activity) {
-  return N_CAUSES * (activity.frame > 0 ? activity.frame : 0) + activity.cause;
+static rcuda_witnesses as_witnesses(SEXP list, int index) {
+  return (rcuda_witnesses){(size_t)XLENGTH(VECTOR_ELT(list, index)), integers(list, index)};
+}
+
+static rcuda_backdrop as_backdrop(SEXP list) {
+  SEXP samples = VECTOR_ELT(list, 1), states = VECTOR_ELT(list, 2);
+  return (rcuda_backdrop){
+      .stretches = as_intervals(VECTOR_ELT(list, 0)),
+      .samples = {n_rows(samples), doubles(samples, 0), doubles(samples, 1), integers(samples, 2)},
+      .states = {n_rows(states), doubles(states, 0), integers(states, 1)},
+      .running = as_witnesses(list, 3),
+      .blocked = as_witnesses(list, 4),
+      .collecting = as_witnesses(list, 5),
+      .n_frames = Rf_length(VECTOR_ELT(list, 6)),
+      .is_compiling = integers(list, 6)};
 }
 
 static double *add_zeros(SEXP list, size_t index, const char *name, size_t size) {
@@ -39,95 +48,98 @@ static double *add_zeros(SEXP list, size_t index, const char *name, size_t size)
   return zeros;
 }
 
-/* They are in order of start, with no NA. */
-SEXP rcuda_c_merge_intervals(SEXP start_sexp, SEXP end_sexp) {
-  rcuda_intervals given = {(size_t)XLENGTH(start_sexp), REAL(start_sexp), REAL(end_sexp)};
-  size_t size = rcuda_merge_intervals(&given, NULL, NULL);
-  SEXP result = PROTECT(rcuda_new_named_list(2));
-  double *start = REAL(rcuda_add_column(result, 0, "start", REALSXP, size));
-  rcuda_merge_intervals(&given, start, REAL(rcuda_add_column(result, 1, "end", REALSXP, size)));
+/* NULL if the calls are out of order. */
+SEXP rcuda_c_is_in_call(SEXP calls_sexp, SEXP times_sexp) {
+  rcuda_calls calls = as_calls(calls_sexp);
+  size_t size = (size_t)XLENGTH(times_sexp);
+  SEXP result = PROTECT(rcuda_new_long_vector(LGLSXP, size));
+  bool is_in_order = rcuda_mark_in_call(&calls, REAL(times_sexp), size, LOGICAL(result));
+  UNPROTECT(1);
+  return is_in_order ? result : R_NilValue;
+}
+
+/* Returns each activity's `times` with the GPU in each state, and if wanted the `ledger`. */
+SEXP rcuda_c_sweep(SEXP backdrop_sexp, SEXP calls_sexp, SEXP busy_sexp, SEXP wants_ledger_sexp) {
+  static const char *const gpu_states[] = {"idle", "awaited", "working"};
+  rcuda_timeline timeline = {as_backdrop(backdrop_sexp), as_calls(calls_sexp),
+                             as_intervals(busy_sexp)};
+  bool wants_ledger = Rf_asLogical(wants_ledger_sexp);
+  SEXP result = PROTECT(rcuda_new_named_list(1 + wants_ledger));
+  rcuda_set_element(result, 0, "times", rcuda_new_named_list(RCUDA_COUNT(gpu_states)));
+  double *times[RCUDA_COUNT(gpu_states)];
+  for (size_t i = 0; i < RCUDA_COUNT(gpu_states); i++)
+    times[i] =
+        add_zeros(VECTOR_ELT(result, 0), i, gpu_states[i], rcuda_count_activities(&timeline));
+
+  rcuda_ledger *ledger = NULL;
+  if (wants_ledger) {
+    rcuda_set_element(result, 1, "ledger", rcuda_new_owner(rcuda_free_owned));
+    rcuda_error err;
+    rcuda_stop_on_error(rcuda_ledger_new(&ledger, rcuda_most_idle_pieces(&timeline), &err), &err);
+    R_SetExternalPtrAddr(VECTOR_ELT(result, 1), ledger);
+  }
+  rcuda_sweep(&timeline, times, ledger);
   UNPROTECT(1);
   return result;
 }
 
-static const char *const gpu_states[] = {"idle", "awaited", "working"};
-
-typedef struct {
-  double *times[RCUDA_COUNT(gpu_states)];
-  size_t n_idle;
-} totals;
-
-static void add_to_totals(void *state, const rcuda_piece *piece) {
-  totals *sums = state;
-  sums->times[piece->gpu][number_of(piece->activity) - 1] += piece->end - piece->start;
-  sums->n_idle += piece->gpu == RCUDA_GPU_IDLE;
+/* NULL, and one that was freed, have no pieces. */
+static rcuda_ledger as_ledger(SEXP ledger_xptr) {
+  const rcuda_ledger *ledger = Rf_isNull(ledger_xptr) ? NULL : R_ExternalPtrAddr(ledger_xptr);
+  return ledger ? *ledger : (rcuda_ledger){0};
 }
 
-/* Each points to where the next piece goes. */
-typedef struct {
-  double *start, *end;
-  int *activity;
-} piece_columns;
-
-static void append_if_idle(void *state, const rcuda_piece *piece) {
-  piece_columns *columns = state;
-  if (piece->gpu != RCUDA_GPU_IDLE) return;
-  *columns->start++ = piece->start;
-  *columns->end++ = piece->end;
-  *columns->activity++ = number_of(piece->activity);
+SEXP rcuda_c_ledger_free(SEXP ledger_xptr) {
+  if (!Rf_isNull(ledger_xptr)) rcuda_free_owned(ledger_xptr);
+  return R_NilValue;
 }
 
-static SEXP add_list(SEXP list, size_t index, const char *name, size_t size) {
-  rcuda_set_element(list, index, name, rcuda_new_named_list(size));
-  return VECTOR_ELT(list, (R_xlen_t)index);
-}
-
-/* Returns each activity's `times` with the GPU in each state, and if wanted the idle `pieces`. */
-SEXP rcuda_c_sweep(SEXP backdrop_sexp, SEXP calls_sexp, SEXP busy_sexp, SEXP n_activities_sexp,
-                   SEXP wants_pieces_sexp) {
-  rcuda_backdrop backdrop = {as_intervals(backdrop_sexp), integers(backdrop_sexp, 2),
-                             integers(backdrop_sexp, 3), integers(backdrop_sexp, 4)};
-  rcuda_calls calls = as_calls(calls_sexp);
-  rcuda_intervals busy = as_intervals(busy_sexp);
-  bool wants_pieces = Rf_asLogical(wants_pieces_sexp);
-  SEXP result = PROTECT(rcuda_new_named_list(1 + wants_pieces));
-
-  SEXP times = add_list(result, 0, "times", RCUDA_COUNT(gpu_states));
-  totals sums = {0};
-  for (size_t i = 0; i < RCUDA_COUNT(gpu_states); i++)
-    sums.times[i] = add_zeros(times, i, gpu_states[i], (size_t)Rf_asInteger(n_activities_sexp));
-  rcuda_sweep(&backdrop, &calls, &busy, add_to_totals, &sums);
-
-  if (wants_pieces) {
-    SEXP pieces = add_list(result, 1, "pieces", 3);
-    piece_columns columns;
-    columns.start = REAL(rcuda_add_column(pieces, 0, "start", REALSXP, sums.n_idle));
-    columns.end = REAL(rcuda_add_column(pieces, 1, "end", REALSXP, sums.n_idle));
-    columns.activity = INTEGER(rcuda_add_column(pieces, 2, "activity", INTSXP, sums.n_idle));
-    rcuda_sweep(&backdrop, &calls, &busy, append_if_idle, &columns);
+/* The `start`, `end` and `activity`, from 1, of the wanted activities' pieces. */
+SEXP rcuda_c_ledger_pieces(SEXP ledger_xptr, SEXP is_wanted_sexp) {
+  rcuda_ledger ledger = as_ledger(ledger_xptr);
+  const int *is_wanted = LOGICAL(is_wanted_sexp);
+  size_t size = 0;
+  for (size_t piece = 0; piece < ledger.size; piece++)
+    size += is_wanted[ledger.activity[piece]] != 0;
+  SEXP result = PROTECT(rcuda_new_named_list(3));
+  double *start = REAL(rcuda_add_column(result, 0, "start", REALSXP, size));
+  double *end = REAL(rcuda_add_column(result, 1, "end", REALSXP, size));
+  int *activity = INTEGER(rcuda_add_column(result, 2, "activity", INTSXP, size));
+  for (size_t piece = 0; piece < ledger.size; piece++) {
+    if (!is_wanted[ledger.activity[piece]]) continue;
+    *start++ = ledger.start[piece];
+    *end++ = ledger.end[piece];
+    *activity++ = ledger.activity[piece] + 1;
   }
   UNPROTECT(1);
   return result;
 }
 
-SEXP rcuda_c_is_in_call(SEXP calls_sexp, SEXP times_sexp) {
-  rcuda_calls calls = as_calls(calls_sexp);
-  SEXP result = Rf_allocVector(LGLSXP, XLENGTH(times_sexp));
-  rcuda_mark_in_call(&calls, REAL(times_sexp), (size_t)XLENGTH(times_sexp), LOGICAL(result));
+/* Gives `result` what is `left` of each wanted activity, and what each event has `claimed`. */
+static rcuda_claim new_claim(SEXP result, SEXP is_wanted_sexp, SEXP events_sexp) {
+  double *left = add_zeros(result, 0, "left", (size_t)XLENGTH(is_wanted_sexp));
+  double *claimed = add_zeros(result, 1, "claimed", n_rows(events_sexp));
+  return (rcuda_claim){LOGICAL(is_wanted_sexp), left, n_rows(events_sexp), doubles(events_sexp, 0),
+                       claimed};
+}
+
+/* The events have `start`, `end` and `reach`. */
+SEXP rcuda_c_claim_around(SEXP ledger_xptr, SEXP is_wanted_sexp, SEXP events_sexp) {
+  rcuda_ledger ledger = as_ledger(ledger_xptr);
+  SEXP result = PROTECT(rcuda_new_named_list(2));
+  rcuda_claim claim = new_claim(result, is_wanted_sexp, events_sexp);
+  rcuda_claim_around(&ledger, &claim, doubles(events_sexp, 1), doubles(events_sexp, 2));
+  UNPROTECT(1);
   return result;
 }
 
-/* Returns what each event has `claimed`, and what is then `unclaimed` of each piece. */
-SEXP rcuda_c_claim_around(SEXP pieces_sexp, SEXP is_open_sexp, SEXP unclaimed_sexp,
-                          SEXP events_sexp) {
-  SEXP result = PROTECT(rcuda_new_named_list(2));
-  rcuda_set_element(result, 0, "unclaimed", Rf_duplicate(unclaimed_sexp));
-  rcuda_ledger ledger = {as_intervals(pieces_sexp), integers(pieces_sexp, 2), LOGICAL(is_open_sexp),
-                         REAL(VECTOR_ELT(result, 0))};
-  rcuda_claimants events = {n_rows(events_sexp), doubles(events_sexp, 0), doubles(events_sexp, 1),
-                            doubles(events_sexp, 2),
-                            add_zeros(result, 1, "claimed", n_rows(events_sexp))};
-  rcuda_claim_around(&ledger, &events);
+/* The events have `start` and `most`. Also returns the `idle` time after each. */
+SEXP rcuda_c_claim_following(SEXP ledger_xptr, SEXP is_wanted_sexp, SEXP events_sexp) {
+  rcuda_ledger ledger = as_ledger(ledger_xptr);
+  SEXP result = PROTECT(rcuda_new_named_list(3));
+  rcuda_claim claim = new_claim(result, is_wanted_sexp, events_sexp);
+  double *idle = add_zeros(result, 2, "idle", claim.n_events);
+  rcuda_claim_following(&ledger, &claim, doubles(events_sexp, 1), idle);
   UNPROTECT(1);
   return result;
 }

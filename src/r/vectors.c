@@ -8,7 +8,7 @@
 SEXP rcuda_new_long_vector(SEXPTYPE type, size_t size) {
   SEXP vector = Rf_allocVector(type, (R_xlen_t)size);
   if (type == REALSXP) rcuda_expect_filling(REAL(vector), size * sizeof(double));
-  if (type == INTSXP) rcuda_expect_filling(INTEGER(vector), size * sizeof(int));
+  if (type == INTSXP || type == LGLSXP) rcuda_expect_filling(INTEGER(vector), size * sizeof(int));
   return vector;
 }
 

@@ -1,96 +1,82 @@
 #include "timeline/sweep.h"
 
-#include <math.h>
+typedef struct {
+  double start, end;
+  int activity;
+  rcuda_gpu_state gpu;
+} piece;
 
 typedef struct {
-  size_t index;
-  double end;
-} running_call;
+  rcuda_call_cursor calls;
+  size_t next_busy; /* the first that may not have ended */
+  bool is_busy;
+  double busy_until;
+  piece open;
+} sweep;
 
-/* Moves through the calls, and only forwards in time. */
-typedef struct {
-  const rcuda_calls *calls;
-  size_t next;
-  running_call latest, longest; /* the last to have started, and the last to end */
-} call_cursor;
-
-static call_cursor first_call(const rcuda_calls *calls) {
-  return (call_cursor){calls, 0, {0, -INFINITY}, {0, -INFINITY}};
+size_t rcuda_count_activities(const rcuda_timeline *timeline) {
+  return RCUDA_N_CAUSES * ((size_t)timeline->backdrop.n_frames + 1);
 }
 
-/* Returns the innermost call at `time`, or NULL, and lowers *until to when that may change. */
-static inline const running_call *call_at(call_cursor *cursor, double time, double *until) {
-  const rcuda_calls *calls = cursor->calls;
-  for (; cursor->next < calls->size; cursor->next++) {
-    size_t i = cursor->next;
-    double end = calls->start[i] + calls->duration[i];
-    if (calls->thread[i] != 0 || isnan(end)) continue;
-    if (calls->start[i] > time) {
-      if (calls->start[i] < *until) *until = calls->start[i];
-      break;
+size_t rcuda_most_idle_pieces(const rcuda_timeline *timeline) {
+  return rcuda_most_scenes(&timeline->backdrop) + 2 * timeline->calls.size + timeline->busy.size;
+}
+
+static inline void pass_busy_times(sweep *at, const rcuda_intervals *busy, double time) {
+  while (at->next_busy < busy->size && !(busy->end[at->next_busy] > time))
+    at->next_busy++;
+  double start = at->next_busy < busy->size ? busy->start[at->next_busy] : INFINITY;
+  at->is_busy = start <= time;
+  at->busy_until = at->is_busy ? busy->end[at->next_busy] : start;
+}
+
+static inline piece piece_at(sweep *at, const rcuda_timeline *timeline, rcuda_scene scene,
+                             double time) {
+  if (time >= at->busy_until) pass_busy_times(at, &timeline->busy, time);
+  double end = scene.until < at->busy_until ? scene.until : at->busy_until;
+  rcuda_gpu_state gpu = at->is_busy ? RCUDA_GPU_WORKING : RCUDA_GPU_IDLE;
+  size_t call;
+  if (rcuda_call_at(&at->calls, time, &call, &end)) {
+    const rcuda_calls *calls = &timeline->calls;
+    int name = calls->name[call] - 1;
+    if (at->is_busy && calls->name_may_wait[name]) gpu = RCUDA_GPU_AWAITED;
+    /* A sample's cost is the profiler's inside a call too. */
+    if (scene.cause != RCUDA_CAUSE_PROFILER) {
+      int frame = rcuda_known_frame(&timeline->backdrop, calls->frame[call]);
+      scene.cause = calls->cause_of_name[name];
+      if (frame > 0) scene.frame = frame;
     }
-    cursor->latest = (running_call){i, end};
-    if (end > cursor->longest.end) cursor->longest = cursor->latest;
   }
-  const running_call *call = time < cursor->latest.end ? &cursor->latest : &cursor->longest;
-  if (time >= call->end) return NULL;
-  if (call->end < *until) *until = call->end;
-  return call;
+  return (piece){time, end, RCUDA_N_CAUSES * scene.frame + scene.cause - 1, gpu};
 }
 
-/* As call_at(), where *next is the first interval that may not have ended. */
-static bool is_inside(const rcuda_intervals *intervals, size_t *next, double time, double *until) {
-  while (*next < intervals->size && !(intervals->end[*next] > time))
-    ++*next;
-  if (*next == intervals->size) return false;
-  bool has_begun = intervals->start[*next] <= time;
-  double edge = has_begun ? intervals->end[*next] : intervals->start[*next];
-  if (edge < *until) *until = edge;
-  return has_begun;
+static inline void record(piece done, double *const *times, rcuda_ledger *ledger) {
+  if (!(done.end > done.start)) return;
+  times[done.gpu][done.activity] += done.end - done.start;
+  if (ledger && done.gpu == RCUDA_GPU_IDLE) {
+    rcuda_ledger_add(ledger, done.start, done.end, done.activity);
+  }
 }
 
-static bool continues(const rcuda_piece *piece, const rcuda_piece *earlier) {
-  return piece->start == earlier->end && piece->gpu == earlier->gpu &&
-         piece->activity.cause == earlier->activity.cause &&
-         piece->activity.frame == earlier->activity.frame;
-}
-
-static void enter_call(rcuda_piece *piece, const rcuda_calls *calls, size_t call, bool is_hidden) {
-  int name = calls->name[call] - 1;
-  if (piece->gpu == RCUDA_GPU_WORKING && calls->name_may_wait[name]) piece->gpu = RCUDA_GPU_AWAITED;
-  if (is_hidden) return;
-  piece->activity.cause = calls->cause_of_name[name];
-  if (calls->frame[call] > 0) piece->activity.frame = calls->frame[call];
-}
-
-void rcuda_sweep(const rcuda_backdrop *backdrop, const rcuda_calls *calls,
-                 const rcuda_intervals *busy, rcuda_piece_visitor *visit, void *state) {
-  call_cursor cursor = first_call(calls);
-  size_t next_busy = 0;
-  rcuda_piece open = {0};
-  for (size_t i = 0; i < backdrop->pieces.size; i++) {
-    double time = backdrop->pieces.start[i];
-    while (time < backdrop->pieces.end[i]) {
-      rcuda_piece piece = {
-          time, backdrop->pieces.end[i], {backdrop->cause[i], backdrop->frame[i]}, RCUDA_GPU_IDLE};
-      if (is_inside(busy, &next_busy, time, &piece.end)) piece.gpu = RCUDA_GPU_WORKING;
-      const running_call *call = call_at(&cursor, time, &piece.end);
-      if (call) enter_call(&piece, calls, call->index, backdrop->hides_calls[i]);
-      time = piece.end;
-      if (continues(&piece, &open)) {
-        open.end = piece.end;
-        continue;
+void rcuda_sweep(const rcuda_timeline *timeline, double *const *times, rcuda_ledger *ledger) {
+  const rcuda_intervals *stretches = &timeline->backdrop.stretches;
+  rcuda_backdrop_cursor scenes = {.backdrop = &timeline->backdrop, .own_end = -INFINITY};
+  sweep at = {.calls = rcuda_first_call(&timeline->calls), .busy_until = -INFINITY};
+  for (size_t stretch = 0; stretch < stretches->size; stretch++) {
+    double time = stretches->start[stretch];
+    rcuda_scene scene = {.until = time};
+    while (time < stretches->end[stretch]) {
+      if (time >= scene.until) scene = rcuda_scene_at(&scenes, stretch, time);
+      if (scene.until == INFINITY) break; /* the log's stop is damaged */
+      piece next = piece_at(&at, timeline, scene, time);
+      if (time == at.open.end && next.gpu == at.open.gpu && next.activity == at.open.activity) {
+        at.open.end = next.end;
+      } else {
+        record(at.open, times, ledger);
+        at.open = next;
       }
-      if (open.end > open.start) visit(state, &open);
-      open = piece;
+      time = next.end;
     }
   }
-  if (open.end > open.start) visit(state, &open);
-}
-
-void rcuda_mark_in_call(const rcuda_calls *calls, const double *times, size_t size, int *is_in) {
-  call_cursor cursor = first_call(calls);
-  double until = INFINITY;
-  for (size_t i = 0; i < size; i++)
-    is_in[i] = call_at(&cursor, times[i], &until) != NULL;
+  record(at.open, times, ledger);
 }

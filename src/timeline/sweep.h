@@ -2,46 +2,24 @@
 #ifndef RCUDA_SWEEP_H
 #define RCUDA_SWEEP_H
 
-#include "timeline/intervals.h"
-
-#include <stdbool.h>
-
-/* A cause and a frame, which count from 1. A frame below 1 is unknown. */
-typedef struct {
-  int cause, frame;
-} rcuda_activity;
-
-/* The thread's activity wherever it is in no call. That of a piece that `hides_calls` holds in
- * calls too. */
-typedef struct {
-  rcuda_intervals pieces;
-  const int *cause, *frame, *hides_calls;
-} rcuda_backdrop;
-
-/* In order of start. Only those of thread 0 with both times count. `name` counts from 1. */
-typedef struct {
-  size_t size;
-  const double *start, *duration;
-  const int *thread, *frame, *name;
-  const int *cause_of_name, *name_may_wait;
-} rcuda_calls;
+#include "timeline/backdrop.h"
+#include "timeline/calls.h"
+#include "timeline/ledger.h"
 
 typedef enum { RCUDA_GPU_IDLE, RCUDA_GPU_AWAITED, RCUDA_GPU_WORKING } rcuda_gpu_state;
 
 typedef struct {
-  double start, end;
-  rcuda_activity activity;
-  rcuda_gpu_state gpu;
-} rcuda_piece;
+  rcuda_backdrop backdrop;
+  rcuda_calls calls;
+  rcuda_intervals busy; /* merged */
+} rcuda_timeline;
 
-typedef void rcuda_piece_visitor(void *state, const rcuda_piece *piece);
+/* An activity is a cause at a frame, numbered from 0 in the order of R's activities_of(). */
+size_t rcuda_count_activities(const rcuda_timeline *timeline);
+size_t rcuda_most_idle_pieces(const rcuda_timeline *timeline);
 
-/* Visits the backdrop's time in order, in pieces of which no two neighbours are alike. `busy` is
- * merged. */
-void rcuda_sweep(const rcuda_backdrop *backdrop, const rcuda_calls *calls,
-                 const rcuda_intervals *busy, rcuda_piece_visitor *visit, void *state);
-
-/* For each of the sorted `times`, whether a call was running. */
-void rcuda_mark_in_call(const rcuda_calls *calls, const double *times, size_t size, int *is_in);
+/* Adds the captured time to times[state][activity]. Unless `ledger` is NULL, enters the idle time
+ * in it, in pieces of which no two neighbours are alike. */
+void rcuda_sweep(const rcuda_timeline *timeline, double *const *times, rcuda_ledger *ledger);
 
 #endif

@@ -37,7 +37,7 @@ test_that("each moment goes to its innermost call, however the calls overlap", {
     run <- random_run(n_calls)
     busy <- merge_intervals(starts <- sample(0:400, 12), starts + sample(0:30, 12))
     expected <- vapply(moments, moment_of, "", run, busy)
-    swept <- sweep_timeline(host_timeline(run), busy, wants_pieces = TRUE)
+    swept <- sweep_timeline(host_timeline(run), busy, wants_ledger = TRUE)
 
     activities <- paste(swept$times$cause, swept$times$stack)
     states <- c("idle", "awaited", "working")
@@ -45,7 +45,7 @@ test_that("each moment goes to its innermost call, however the calls overlap", {
     expect_equal(sort(rep(outer(activities, states, paste), times)), sort(expected))
 
     is_idle <- endsWith(expected, "idle")
-    pieces <- swept$pieces
+    pieces <- ledger_pieces(swept$ledger, rep(TRUE, length(activities)))
     expect_equal(sequence(pieces$end - pieces$start, pieces$start) + 0.5, moments[is_idle])
     expect_equal(
       paste(activities[rep(pieces$activity, pieces$end - pieces$start)], "idle"),
@@ -54,20 +54,101 @@ test_that("each moment goes to its innermost call, however the calls overlap", {
   }
 })
 
-test_that("idle time near two events is given once, and only from open activities", {
+# A run with no calls. The states begin at the times that name them.
+run_without_calls <- function(states, samples = NULL, switches = c(0, 100)) {
+  list(
+    events = data.frame(event = c("start", "stop"), time = switches),
+    samples = typed_table(samples, host_table_columns$samples),
+    states = data.frame(start = as.double(names(states)), state = unname(states)),
+    stacks = data.frame(stack = 1:3, package = "RCUDA", name = c("f", "g", "run_nvrtc"))
+  )
+}
+
+pieces_as_text <- function(run) {
+  do.call(paste, host_pieces(host_timeline(run)))
+}
+
+test_that("time between calls goes to the nearest sample of its cause", {
+  samples <- data.frame(
+    start = c(30, 10, NA, 45, 90, 20),
+    cost = 0,
+    trigger = c("running", "running", "running", "gc", "running", "running"),
+    stack = c(2L, 1L, 1L, 9L, 3L, NA)
+  )
+  run <- run_without_calls(c("50" = "running", "40" = "gc"), samples)
+  expect_equal(
+    pieces_as_text(run),
+    c("0 20 R 1", "20 40 R 2", "40 50 gc NA", "50 60 R 2", "60 100 load 3")
+  )
+  expect_equal(pieces_as_text(run_without_calls(c("40" = "gc"))), c("0 40 R NA", "40 100 gc NA"))
+})
+
+test_that("blocked time goes to an answer of its own episode, or to a stack that stood still", {
+  samples <- data.frame(
+    start = c(10, 20, 50, 70, 90),
+    cost = 0,
+    trigger = c("blocked", "blocked", "call", "call", "call"),
+    stack = c(1L, 2L, 1L, 1L, 2L)
+  )
+  expect_equal(
+    pieces_as_text(run_without_calls(c("0" = "blocked", "40" = "blocked"), samples)),
+    c(
+      "0 20 blocked 1",
+      "20 40 blocked 2",
+      "40 50 blocked NA",
+      "50 70 blocked 1",
+      "70 100 blocked NA"
+    )
+  )
+})
+
+test_that("a sample with no cost lasts until its own stop", {
+  samples <- data.frame(start = c(5, 30, 50), cost = c(2, NA, NA), trigger = "running", stack = 1L)
+  run <- run_without_calls(c("0" = "running"), samples, switches = c(0, 40, 60, 100))
+  expect_equal(
+    pieces_as_text(run),
+    c("0 5 R 1", "5 7 profiler 1", "7 30 R 1", "30 40 profiler 1", "60 100 R 1")
+  )
+  run$events <- data.frame(event = c("start", "stop"), time = c(0, Inf))
+  expect_equal(pieces_as_text(run), c("0 5 R 1", "5 7 profiler 1", "7 30 R 1", "30 50 profiler 1"))
+})
+
+# R is idle in 0-20, 22-30 and 52-99, and the collector in 32-50.
+run_with_ledger <- function() {
+  tables <- run_without_calls(c("31" = "gc", "51" = "running"), switches = c(0, 99))
   run <- list2env(list(
-    idle = data.frame(cause = c("R", "gc"), place = 0L),
-    is_open = c(TRUE, TRUE),
-    pieces = data.frame(
-      start = c(0, 22, 32, 52),
-      end = c(20, 30, 50, 99),
-      activity = c(1L, 1L, 2L, 1L)
-    ),
-    unclaimed = c(20, 8, 18, 47)
+    busy = list(start = c(20, 30, 50), end = c(22, 32, 52)),
+    stacks = typed_table(tables$stacks, host_table_columns$stacks),
+    places = list(number = integer(3)),
+    knows_r = TRUE
   ))
+  open_idle_ledger(run, host_timeline(tables))
+  run
+}
+
+test_that("idle time near two events is given once, and only from open activities", {
+  run <- run_with_ledger()
   events <- data.frame(start = c(30, NA, 20, 50), end = c(32, NA, 22, NA))
   expect_equal(claim_around(run, events, reach = 5), c(5, 0, 5 + 3, 0))
-  expect_equal(run$unclaimed, c(15, 0, 18, 47))
   expect_equal(claim_activities(run, has_cause(run, "R"))$saving, 62)
   expect_equal(claim_around(run, events, reach = 50), c(0, 0, 0, 0))
+  expect_equal(claim_activities(run, has_cause(run, "gc"))$saving, 18)
+})
+
+test_that("idle time after an event is taken from all its pieces alike, up to a limit", {
+  run <- run_with_ledger()
+  is_wanted <- has_cause(run, c("R", "gc"))
+  expect_equal(claim_following(run, is_wanted, NULL, NULL)$saving, numeric())
+  expect_equal(
+    claim_following(run, is_wanted, times = c(21, 21, 51), most = c(9, 13, 100)),
+    list(idle = c(0, 8 + 18, 47), saving = c(0, 13, 47))
+  )
+  expect_equal(claim_activities(run, is_wanted)$saving, c(20 + 4, 9))
+})
+
+test_that("a ledger that was freed has no pieces", {
+  run <- run_with_ledger()
+  expect_equal(activity_starts(run, 1), c(0, 22, 52))
+  free_ledger(run$ledger)
+  expect_equal(activity_starts(run, 1), numeric())
 })

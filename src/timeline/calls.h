@@ -1,0 +1,64 @@
+/* Which CUDA call R's thread was in at each moment. */
+#ifndef RCUDA_CALLS_H
+#define RCUDA_CALLS_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Only those of thread 0 with both times count, and they are in order of start. `name` counts from
+ * 1. */
+typedef struct {
+  size_t size;
+  const double *start, *duration;
+  const int *thread, *frame, *name;
+  const int *cause_of_name, *name_may_wait;
+} rcuda_calls;
+
+typedef struct {
+  size_t index;
+  double end;
+} rcuda_running_call;
+
+/* Moves only forwards in time. */
+typedef struct {
+  const rcuda_calls *calls;
+  size_t next;
+  rcuda_running_call latest, longest; /* the last to have started, and the last to end */
+} rcuda_call_cursor;
+
+static inline rcuda_call_cursor rcuda_first_call(const rcuda_calls *calls) {
+  return (rcuda_call_cursor){calls, 0, {0, -INFINITY}, {0, -INFINITY}};
+}
+
+static inline bool rcuda_call_counts(const rcuda_calls *calls, size_t i) {
+  return calls->thread[i] == 0 && !isnan(calls->start[i] + calls->duration[i]);
+}
+
+/* Whether a call runs at `time`. If so, *index is the innermost. Lowers *until to when that may
+ * change. */
+static inline bool rcuda_call_at(rcuda_call_cursor *cursor, double time, size_t *index,
+                                 double *until) {
+  const rcuda_calls *calls = cursor->calls;
+  for (; cursor->next < calls->size; cursor->next++) {
+    size_t i = cursor->next;
+    if (!rcuda_call_counts(calls, i)) continue;
+    if (calls->start[i] > time) {
+      if (calls->start[i] < *until) *until = calls->start[i];
+      break;
+    }
+    cursor->latest = (rcuda_running_call){i, calls->start[i] + calls->duration[i]};
+    if (cursor->latest.end > cursor->longest.end) cursor->longest = cursor->latest;
+  }
+  if (time >= cursor->longest.end) return false;
+  rcuda_running_call call = time < cursor->latest.end ? cursor->latest : cursor->longest;
+  if (call.end < *until) *until = call.end;
+  *index = call.index;
+  return true;
+}
+
+/* For each of the sorted `times`, whether a call was running. Returns false, and marks nothing of
+ * use, if the calls are out of order. */
+bool rcuda_mark_in_call(const rcuda_calls *calls, const double *times, size_t size, int *is_in);
+
+#endif
