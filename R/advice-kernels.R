@@ -21,22 +21,32 @@ kernel_traits <- function() {
 }
 
 # Launches are many and their shapes and counters few. So returns `launches`, each of which points
-# to the row of `kernels` that has those. `operations` are one run's of `x`.
+# to the row of `kernels` that has those, and when any was `computing`. `operations` are one run's of `x`.
 kernel_facts <- function(x, operations, tables) {
-  launches <- take_rows(operations, operations$kind == "kernel")
-  launches$balance <- sm_balance(tables[["sm"]], launches$id)
-  keys <- c("method", "name", "device", "libcall", "framework", "balance", kernel_traits())
-  kernel <- group_numbers(launches[intersect(keys, names(launches))])
-  distinct <- take_rows(launches, first_of_groups(kernel))
+  rows <- rows_of_kind(operations, "kernel")
   own <- c("row", "id", "start", "end", "gputime", "each", "count", "stack", "place")
+  launches <- take_rows(operations[own], rows)
+  if (!is.null(tables[["sm"]])) {
+    operations$balance <- sm_balance(tables$sm, operations$id)
+  }
+  keys <- c("method", "name", "device", "libcall", "framework", "balance", kernel_traits())
+  # Grouping the other operations too costs less than copying every key.
+  group <- group_numbers(operations[intersect(keys, names(operations))])
+  launches$kernel <- group_numbers(take_rows(list(group), rows))
+  distinct <- take_rows(operations, rows[first_of_groups(launches$kernel)])
+  distinct <- with_columns(with_amounts(distinct, kernel_traits()), list(balance = NA_real_))
   distinct$run <- x$run[distinct$row]
   shapes <- launch_occupancy(structure(distinct, tables = side_tables(x)))
+  computing <- merge_intervals(launches$start, launches$end)
+  launches$alone <- if (length(computing$start) == nrow(launches)) {
+    rep(1, nrow(launches))
+  } else {
+    share_run_alone(launches, distinct$device[launches$kernel])
+  }
   list(
-    launches = with_columns(
-      launches[own],
-      list(kernel = kernel, alone = share_run_alone(launches))
-    ),
-    kernels = distinct_kernel_facts(distinct, shapes)
+    launches = launches,
+    kernels = distinct_kernel_facts(distinct, shapes),
+    computing = computing
   )
 }
 
@@ -72,25 +82,19 @@ with_kernel_facts <- function(launches, run, columns) {
 }
 
 # Where kernels overlap, what one leaves unused another may be using.
-share_run_alone <- function(launches) {
+share_run_alone <- function(launches, device) {
   share <- rep(1, nrow(launches))
-  if (
-    !anyNA(launches$end) &&
-      length(merge_intervals(launches$start, launches$end)$start) == length(share)
-  ) {
-    return(share)
-  }
-  for (rows in split(seq_along(share), known_or(launches$device, -1L))) {
-    rows <- rows[order(
-      launches$start[rows] + 0 * launches$end[rows],
-      method = "radix",
-      na.last = NA
-    )]
-    start <- launches$start[rows]
-    end <- launches$end[rows]
-    shared_end <- pmin(end, reach_before(end))
-    shared <- merge_intervals(start[shared_end > start], shared_end[shared_end > start])
-    share[rows] <- known_or(1 - time_inside(start, end, shared) / (end - start), 1)
+  times <- with_columns(launches[c("start", "end")], list(row = seq_along(share)))
+  for (rows in rows_by_group(group_numbers(list(known_or(device, -1L))))) {
+    own <- take_rows(times, rows)
+    own <- in_time_order(take_rows(own, is.finite(own$end)))
+    shared_end <- pmin(own$end, reach_before(own$end))
+    overlaps <- which(shared_end > own$start)
+    shared <- merge_intervals(own$start[overlaps], shared_end[overlaps])
+    share[own$row] <- known_or(
+      1 - time_inside(own$start, own$end, shared) / (own$end - own$start),
+      1
+    )
   }
   share
 }

@@ -36,7 +36,7 @@ saturation_note <- function(x, findings) {
   if (!any(unlist(lapply(measures, names)) %in% names(x))) {
     return(NULL)
   }
-  kernels <- operations_under_review(x)
+  kernels <- with_amounts(operations_under_review(x), kernel_traits())
   kernels <- take_rows(kernels, kernels$kind == "kernel" & !is.na(kernels$gputime))
   main <- take_rows(kernels, kernels$name %in% heaviest(kernels$name, kernels$gputime))
   busy <- vapply(measures, function(factors) mean(measure(main, factors), na.rm = TRUE), 1)
@@ -88,7 +88,7 @@ option_note <- function(x) {
   lacking <- setdiff(lacking, if (is_injected_profile(x)) "rstack")
   if (length(lacking) > 0 && "RCUDA" %in% side_tables(x)$runs$source) {
     sprintf("With these options in the config, more rules would apply: %s.", toString(lacking))
-  } else if (any(launch_counts(x) > 1)) {
+  } else if ("numCalls" %in% names(x) && any(launch_counts(x) > 1)) {
     "More rules would apply to a trace, as from nvprof --print-gpu-trace or nsys export --type sqlite."
   }
 }
@@ -103,7 +103,7 @@ counter_note <- function(x) {
     "fp64_busy"
   )]
   is_counted <- vapply(needed, function(factors) any(names(factors) %in% names(x)), NA)
-  if ("kernel" %in% x$kind && !all(is_counted)) {
+  if (!all(is_counted) && length(rows_of_kind(x, "kernel")) > 0) {
     profiler <- if (is_injected_profile(x)) "profileProgram" else "profileCUDA"
     sprintf("To look inside the kernels, use %s(..., counters = \"advice\").", profiler)
   }

@@ -8,22 +8,31 @@ operation_facts <- list(
   memtransferhostmemtype = NA_integer_
 )
 
-# Only the columns that the rules read, so a user's own cannot upset them.
+# Only the columns that the rules read, so a user's own cannot upset them. The many
+# kernel_traits() are checked later, for each distinct kernel.
 operations_under_review <- function(x) {
-  amounts <- c(
-    "gputime",
-    "numCalls",
-    "memtransfersize",
-    kernel_traits()
-  )
-  amounts <- lapply(.subset(x, intersect(amounts, names(x))), as_amounts)
-  others <- setdiff(c(names(required_columns), names(operation_facts)), names(amounts))
-  operations <- new_frame(c(.subset(x, intersect(others, names(x))), amounts), nrow(x))
+  amounts <- c("gputime", "numCalls", "memtransfersize")
+  wanted <- c(amounts, kernel_traits(), names(required_columns), names(operation_facts))
+  operations <- new_frame(.subset(x, intersect(wanted, names(x))), nrow(x))
+  operations <- with_amounts(operations, amounts)
   operations <- with_columns(operations, operation_facts)
   operations$row <- seq_len(nrow(x))
   operations$count <- launch_counts(operations)
   operations$name <- known_or(as.character(operations$name), "(unnamed)")
   operations
+}
+
+# as_amounts() of each of those columns that the frame has.
+with_amounts <- function(frame, columns) {
+  columns <- intersect(columns, names(frame))
+  new_frame(
+    replace(as.list(frame), columns, lapply(.subset(frame, columns), as_amounts)),
+    nrow(frame)
+  )
+}
+
+rows_of_kind <- function(operations, kind) {
+  which_distinct(operations$kind, function(kinds) kinds == kind)
 }
 
 runs_under_review <- function(x, timelines, wants_rows) {
@@ -65,7 +74,6 @@ review_run <- function(run, x, operations, tables, timeline) {
   operations$framework <- gpu_framework(run$inside)[operations$stack]
   run$framework <- framework_of_run(operations)
   list2env(kernel_facts(x, operations, tables), run)
-  run$computing <- merge_intervals(run$launches$start, run$launches$end)
   run$copies <- host_copies(operations, run$computing)
   run$operations <- in_time_order(operations[c("row", "start")])
   run$calls <- calls_under_review(tables, run, is_undisturbed)
@@ -110,7 +118,7 @@ place_label <- function(run, stack) {
 
 # The copies between host and device that the program asked for: unified memory's are the driver's.
 host_copies <- function(operations, computing) {
-  copies <- take_rows(operations, operations$kind == "memcpy")
+  copies <- take_rows(operations, rows_of_kind(operations, "memcpy"))
   is_named <- function(pattern) {
     map_distinct(as.character(copies$method), function(names) {
       grepl(pattern, names, useBytes = TRUE)
@@ -144,7 +152,7 @@ reach_before <- function(end) {
 # The calls that allocate, load or wait, without those that run inside another.
 calls_under_review <- function(tables, run, is_usable) {
   is_wanted <- function(names) is_usable & (cause_of_call(names) != "launch" | waits_for_gpu(names))
-  calls <- take_rows(tables$api, map_distinct(tables$api$name, is_wanted))
+  calls <- take_rows(tables$api, which_distinct(tables$api$name, is_wanted))
   calls <- take_rows(calls, is.finite(calls$cputime))
   calls$cause <- map_distinct(calls$name, cause_of_call)
   calls$may_wait <- map_distinct(calls$name, waits_for_gpu)

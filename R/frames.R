@@ -67,14 +67,26 @@ check_stacked_size <- function(n_rows, n_columns, n_all_columns) {
   }
 }
 
+# For fewer, C's table of strings costs more than R's own.
+many_texts <- 1e4
+
 # f(text), for an `f` that treats each element alone. Names repeat, so it is given each but once.
 map_distinct <- function(text, f) {
-  if (length(text) < 1e4) {
+  if (length(text) < many_texts) {
     distinct <- unique(text)
     return(f(distinct)[match(text, distinct)])
   }
   distinct <- .Call(rcuda_c_distinct_strings, text)
   f(distinct$values)[distinct$index]
+}
+
+# which(f(values)), for text or a factor and an `f` as map_distinct() takes.
+which_distinct <- function(values, f) {
+  if (is.factor(values)) {
+    return(.Call(rcuda_c_rows_with_code, values, f(levels(values))))
+  }
+  distinct <- .Call(rcuda_c_distinct_strings, as.character(values))
+  .Call(rcuda_c_rows_with_code, distinct$index, f(distinct$values))
 }
 
 unfactor <- function(x) {
@@ -99,9 +111,13 @@ group_numbers <- function(columns) {
     return(1L)
   }
   n_rows <- if (all(lengths(columns) > 0)) max(lengths(columns)) else 0L
-  codes <- lapply(columns, function(column) {
+  varied <- Filter(Negate(is_uniform), columns)
+  if (length(varied) == 0) {
+    return(rep(1L, n_rows))
+  }
+  codes <- lapply(varied, function(column) {
     if (is.character(column)) {
-      column <- map_distinct(column, function(text) match(text, text))
+      column <- text_codes(column)
     } else if (!typeof(column) %in% c("double", "integer", "logical")) {
       column <- match(column, column)
     }
@@ -110,14 +126,31 @@ group_numbers <- function(columns) {
   .Call(rcuda_c_group_numbers, codes)
 }
 
+# TRUE only if the values are all alike, which costs little to find out.
+is_uniform <- function(values) {
+  typeof(values) %in%
+    c("character", "double", "integer", "logical") &&
+    .Call(rcuda_c_is_uniform, values)
+}
+
+# Numbers that are equal where the texts are.
+text_codes <- function(text) {
+  if (length(text) < many_texts) {
+    return(match(text, text))
+  }
+  distinct <- .Call(rcuda_c_distinct_strings, text)
+  values <- distinct$values
+  if (anyDuplicated(values)) match(values, values)[distinct$index] else distinct$index
+}
+
 # The first row of each of group_numbers()'s groups.
 first_of_groups <- function(group) {
-  findInterval(seq_len(max(group, 0L)) - 1L, cummax(group)) + 1L
+  .Call(rcuda_c_first_of_groups, as.integer(group))
 }
 
 # The rows in each of the groups 1 to `n_groups`.
 rows_by_group <- function(group, n_groups = max(group, 0L)) {
-  if (length(group) > 0 && isTRUE(min(group) == max(group))) {
+  if (is_uniform(group) && !is.na(group[1])) {
     return(replace(rep(list(integer()), n_groups), group[1], list(seq_along(group))))
   }
   levels <- as.character(seq_len(n_groups))

@@ -28,12 +28,12 @@ nearest <- function(times, sorted) {
 # The union, as sorted intervals that do not touch.
 merge_intervals <- function(start, end) {
   stopifnot(length(start) == length(end))
-  if (!is_sorted(start) || anyNA(end)) {
+  merged <- .Call(rcuda_c_merge_intervals, as.double(start), as.double(end))
+  if (is.null(merged)) {
     by_start <- order(replace(start, is.na(end), NA), method = "radix", na.last = NA)
-    start <- start[by_start]
-    end <- end[by_start]
+    merged <- merge_intervals(start[by_start], end[by_start])
   }
-  .Call(rcuda_c_merge_intervals, as.double(start), as.double(end))
+  merged
 }
 
 union_length <- function(start, end) {
@@ -51,10 +51,6 @@ time_inside <- function(start, end, intervals) {
   if (length(start) == 0) {
     return(numeric())
   }
-  lengths <- intervals$end - intervals$start
-  covered_by <- function(times) {
-    latest <- findInterval(times, intervals$start) + 1
-    c(0, cumsum(lengths))[latest] - pmax(c(-Inf, intervals$end)[latest] - times, 0)
-  }
-  covered_by(end) - covered_by(start)
+  stopifnot(length(start) == length(end))
+  .Call(rcuda_c_time_inside, as.double(start), as.double(end), intervals)
 }

@@ -43,8 +43,8 @@ device_uses <- function(x) {
     device = x$device[first],
     offset = clock_offsets(tables$runs)[run],
     busy = lapply(rows, function(rows) {
-      start <- x$start[rows]
-      merge_intervals(start, start + x$gputime[rows])
+      own <- take_rows(.subset(x, c("start", "gputime")), rows)
+      merge_intervals(own$start, own$start + own$gputime)
     })
   ))
   described <- match(paste(uses$run, uses$device), paste(tables$devices$run, tables$devices$device))

@@ -147,7 +147,10 @@ for_each_timeline <- function(timelines, f) {
 sampled_runs <- function(tables) {
   unsampled <- tables$events$run[tables$events$event %in% "unsampled"]
   runs <- tables$runs$run
-  as.character(runs[runs %in% unique(tables$samples$run) | runs %in% unsampled])
+  sampled <- tables$samples$run
+  as.character(runs[
+    runs %in% sampled[first_of_groups(group_numbers(list(sampled)))] | runs %in% unsampled
+  ])
 }
 
 # The `duration` of each cause and stack that had any time with the GPU in that `state`.

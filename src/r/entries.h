@@ -14,9 +14,13 @@
   X(parser_finish, 1)                                                                              \
   X(is_in_start_order, 2)                                                                          \
   X(distinct_strings, 1)                                                                           \
+  X(is_uniform, 1)                                                                                 \
+  X(rows_with_code, 2)                                                                             \
   X(group_numbers, 1)                                                                              \
+  X(first_of_groups, 1)                                                                            \
   X(sum_by, 3)                                                                                     \
   X(merge_intervals, 2)                                                                            \
+  X(time_inside, 3)                                                                                \
   X(is_in_call, 2)                                                                                 \
   X(sweep, 4)                                                                                      \
   X(ledger_pieces, 2)                                                                              \

@@ -104,6 +104,20 @@ SEXP rcuda_c_group_numbers(SEXP columns_sexp) {
   return groups_sexp;
 }
 
+/* The groups are numbered in order of appearance. */
+SEXP rcuda_c_first_of_groups(SEXP groups_sexp) {
+  const int *groups = INTEGER(groups_sexp);
+  int size = Rf_length(groups_sexp), n_groups = 0, count = 0;
+  for (int row = 0; row < size; row++)
+    n_groups = groups[row] > n_groups ? groups[row] : n_groups;
+  SEXP firsts_sexp = Rf_allocVector(INTSXP, n_groups);
+  for (int row = 0; count < n_groups; row++) {
+    while (count < groups[row])
+      INTEGER(firsts_sexp)[count++] = row + 1;
+  }
+  return firsts_sexp;
+}
+
 /* Doubles and their integer groups, of which the shorter counts. */
 SEXP rcuda_c_sum_by(SEXP values_sexp, SEXP groups_sexp, SEXP n_groups_sexp) {
   int n_groups = Rf_asInteger(n_groups_sexp);

@@ -3,13 +3,28 @@
 #include "r/entries.h"
 #include "r/vectors.h"
 
-/* They are in order of start, with no NA. */
+static rcuda_intervals as_intervals(SEXP start_sexp, SEXP end_sexp) {
+  return (rcuda_intervals){(size_t)XLENGTH(start_sexp), REAL(start_sexp), REAL(end_sexp)};
+}
+
+/* NULL unless they are in order of start, with no NA. */
 SEXP rcuda_c_merge_intervals(SEXP start_sexp, SEXP end_sexp) {
-  rcuda_intervals given = {(size_t)XLENGTH(start_sexp), REAL(start_sexp), REAL(end_sexp)};
+  rcuda_intervals given = as_intervals(start_sexp, end_sexp);
+  if (!rcuda_are_known_and_sorted(&given)) return R_NilValue;
   size_t size = rcuda_merge_intervals(&given, NULL, NULL);
   SEXP result = PROTECT(rcuda_new_named_list(2));
   double *start = REAL(rcuda_add_column(result, 0, "start", REALSXP, size));
   rcuda_merge_intervals(&given, start, REAL(rcuda_add_column(result, 1, "end", REALSXP, size)));
   UNPROTECT(1);
   return result;
+}
+
+SEXP rcuda_c_time_inside(SEXP start_sexp, SEXP end_sexp, SEXP merged_sexp) {
+  rcuda_intervals stretches = as_intervals(start_sexp, end_sexp);
+  rcuda_intervals merged = as_intervals(VECTOR_ELT(merged_sexp, 0), VECTOR_ELT(merged_sexp, 1));
+  SEXP scratch = PROTECT(rcuda_new_long_vector(REALSXP, merged.size));
+  SEXP inside = rcuda_new_long_vector(REALSXP, stretches.size);
+  rcuda_time_inside(&stretches, &merged, REAL(scratch), REAL(inside));
+  UNPROTECT(1);
+  return inside;
 }

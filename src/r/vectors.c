@@ -4,6 +4,7 @@
 #include "r/entries.h"
 
 #include <math.h>
+#include <string.h>
 
 SEXP rcuda_new_long_vector(SEXPTYPE type, size_t size) {
   SEXP vector = Rf_allocVector(type, (R_xlen_t)size);
@@ -60,12 +61,42 @@ SEXP rcuda_c_distinct_strings(SEXP text_sexp) {
   SEXP result = PROTECT(rcuda_new_named_list(2));
   rcuda_set_element(result, 1, "index", rcuda_new_long_vector(INTSXP, size));
   int *index = INTEGER(VECTOR_ELT(result, 1));
-  rcuda_set_element(result, 0, "values",
-                    Rf_allocVector(STRSXP, number_strings(strings, size, index)));
-  int count = 0;
-  for (size_t i = 0; i < size; i++) {
-    if (index[i] > count) SET_STRING_ELT(VECTOR_ELT(result, 0), count++, strings[i]);
+  int n_values = number_strings(strings, size, index), count = 0;
+  SEXP values = rcuda_add_column(result, 0, "values", STRSXP, (size_t)n_values);
+  for (size_t i = 0; count < n_values; i++) {
+    if (index[i] > count) SET_STRING_ELT(values, count++, strings[i]);
   }
   UNPROTECT(1);
   return result;
+}
+
+/* Whether all its elements have the same bits. It is text, double, integer or logical. */
+SEXP rcuda_c_is_uniform(SEXP vector) {
+  size_t size = (size_t)XLENGTH(vector), width = sizeof(int);
+  if (size < 2) return Rf_ScalarLogical(true);
+  if (TYPEOF(vector) == REALSXP) width = sizeof(double);
+  if (TYPEOF(vector) == STRSXP) width = sizeof(SEXP);
+  const char *bytes = DATAPTR_RO(vector);
+  return Rf_ScalarLogical(memcmp(bytes, bytes + width, (size - 1) * width) == 0);
+}
+
+static inline bool is_code_wanted(int code, const int *is_wanted, int n_codes) {
+  return code >= 1 && code <= n_codes && is_wanted[code - 1] == TRUE;
+}
+
+/* which(is_wanted[codes]) */
+SEXP rcuda_c_rows_with_code(SEXP codes_sexp, SEXP is_wanted_sexp) {
+  const int *codes = INTEGER(codes_sexp), *is_wanted = LOGICAL(is_wanted_sexp);
+  int size = Rf_length(codes_sexp), n_codes = Rf_length(is_wanted_sexp);
+  size_t count = 0;
+  for (int row = 0; row < size; row++)
+    count += is_code_wanted(codes[row], is_wanted, n_codes);
+  SEXP rows_sexp = rcuda_new_long_vector(INTSXP, count);
+  int *rows = INTEGER(rows_sexp);
+  for (int row = 0; count > 0; row++) {
+    if (!is_code_wanted(codes[row], is_wanted, n_codes)) continue;
+    *rows++ = row + 1;
+    count--;
+  }
+  return rows_sexp;
 }
