@@ -34,6 +34,15 @@ under_rcuda <- function(measure, ...) {
   }
 }
 
+under_floor <- function(measure) {
+  function() {
+    .C("start_floor")
+    figure <- measure()
+    stopifnot(.C("stop_floor", n_kernels = 0L)$n_kernels > 0)
+    figure
+  }
+}
+
 # time_launches() makes 1,000 launches of its own first.
 launch_exactly <- function(count) {
   time_native(count = as.integer(count) - 1000L)
@@ -62,6 +71,7 @@ training_loops <- function() {
     train(steps)
     function() {
       gc()
+      train(2) # a profiler's first sight of each kernel is a cost of starting, not of a step
       1000 * seconds_for(train(steps)) / steps
     }
   }
@@ -81,12 +91,7 @@ trial_after <- function() {
 }
 
 trial_launch <- function() {
-  times <- in_turn(
-    9,
-    floor = function() time_native("time_floor"),
-    launch = under_rcuda(time_native)
-  )
-  stopifnot(times > 0)
+  times <- in_turn(9, floor = under_floor(time_native), launch = under_rcuda(time_native))
   c(times, launch_over_floor = times[["launch"]] / times[["floor"]])
 }
 
@@ -135,8 +140,8 @@ trial_libcall <- function() {
 
 trial_training <- function() {
   unlist(lapply(training_loops(), function(loop) {
-    times <- in_turn(7, step = loop, profiled = under_rcuda(loop))
-    c(times["step"], ratio = times[["profiled"]] / times[["step"]])
+    times <- in_turn(7, step = loop, ratio = under_rcuda(loop), floor = under_floor(loop))
+    c(times["step"], times[-1] / times[["step"]])
   }))
 }
 

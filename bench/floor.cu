@@ -52,8 +52,7 @@ extern "C" void time_products(int *count, double *microseconds_each) {
   });
 }
 
-// Gives -1 if CUPTI did not record the launches.
-extern "C" void time_floor(int *count, double *microseconds_each) {
+extern "C" void start_floor() {
   recorded_bytes = 0;
   cuptiSubscribe(&subscriber, ignore_call, nullptr);
   cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
@@ -61,18 +60,23 @@ extern "C" void time_floor(int *count, double *microseconds_each) {
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
-  time_launches(count, microseconds_each);
+}
+
+// Gives the most kernels that CUPTI can have recorded, to show that it was at work.
+extern "C" void stop_floor(int *n_kernels) {
   cuptiActivityFlushAll(0);
   cuptiUnsubscribe(subscriber);
   cuptiFinalize();
-  if (recorded_bytes < *count * sizeof(CUpti_ActivityKernel9)) *microseconds_each = -1;
+  *n_kernels = recorded_bytes / sizeof(CUpti_ActivityKernel9);
 }
 
 int main() {
-  int count = 100000;
+  int count = 100000, n_recorded;
   double unprofiled, floor;
   time_launches(&count, &unprofiled);
-  time_floor(&count, &floor);
+  start_floor();
+  time_launches(&count, &floor);
+  stop_floor(&n_recorded);
   printf("microseconds a launch: %.2f unprofiled, %.2f under bare CUPTI\n", unprofiled, floor);
-  return floor < 0;
+  return n_recorded < count;
 }

@@ -25,6 +25,10 @@
 /* How long other threads must stay out of CUDA before releasing CUPTI counts as safe. */
 #define QUIET_NS (5 * RCUDA_MILLISECOND_NS)
 
+/* Each release of CUPTI leaks 100 to 200 kB. */
+enum { MAX_RELEASES = 100 };
+static int n_releases;
+
 typedef struct {
   uint64_t number;
   rcuda_mode mode;
@@ -209,7 +213,8 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
 static bool is_safe_to_release(const rcuda_session *session) {
   const rcuda_tracer *tracer = &session->tracer;
   if (session->injection || !tracer->is_subscribed || rcuda_cupti.version < RCUDA_CUPTI_12_6 ||
-      tracer->was_silenced || tracer->saw_fault || rcuda_watch_is_building_graph()) {
+      tracer->was_silenced || tracer->saw_fault || rcuda_watch_is_building_graph() ||
+      n_releases == MAX_RELEASES) {
     return false;
   }
   uint64_t other_calls = rcuda_watch_other_calls();
@@ -225,6 +230,7 @@ static bool detach(rcuda_session *session) {
   rcuda_tracer_keep_kernels_on(&session->tracer, false, &ignored);
   rcuda_watch_end();
   if (releases) rcuda_cupti.finalize();
+  n_releases += releases;
   rcuda_buffers_close();
   rcuda_host_log_discard();
   rcuda_recorder_clear(&session->tracer.recorder);

@@ -35,6 +35,7 @@ static struct {
   atomic_int_least64_t answered_cpu_ns; /* the sampled thread's clock when it last answered */
 
   atomic_int_least64_t asked_cpu_ns, answering_ns; /* its clock when asked; its time on answers */
+  atomic_int_least64_t asked_ns;                   /* 0 unless an answer is on its way */
 
   pthread_mutex_t asking; /* guards this group */
   int blocked_descriptor;
@@ -54,6 +55,16 @@ static int32_t read_stack(bool is_in_signal) {
   return stack;
 }
 
+/* No R code has run since the question, so the stack dates from then, and the asker need not wait.
+ */
+static void answer(int32_t stack, int64_t now_ns, int64_t cost_ns) {
+  int64_t cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  sampler.answering_ns += cpu_ns - sampler.asked_cpu_ns;
+  sampler.answered_cpu_ns = cpu_ns;
+  int64_t asked_ns = atomic_exchange(&sampler.asked_ns, 0);
+  post_sample("blocked", stack, asked_ns != 0 ? asked_ns : now_ns, cost_ns);
+}
+
 static void on_signal(int signal, siginfo_t *cause, void *context) {
   (void)signal;
   int saved_errno = errno;
@@ -63,11 +74,11 @@ static void on_signal(int signal, siginfo_t *cause, void *context) {
     const char *running = sampler.source->is_collecting() ? "gc" : "running";
     int64_t start_ns = rcuda_now_ns();
     int32_t stack = read_stack(true);
-    post_sample(was_asked ? "blocked" : running, stack, start_ns, rcuda_now_ns() - start_ns);
+    int64_t cost_ns = rcuda_now_ns() - start_ns;
     if (was_asked) {
-      int64_t cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-      sampler.answering_ns += cpu_ns - sampler.asked_cpu_ns;
-      sampler.answered_cpu_ns = cpu_ns;
+      answer(stack, start_ns, cost_ns);
+    } else {
+      post_sample(running, stack, start_ns, cost_ns);
     }
   }
   errno = saved_errno;
@@ -87,24 +98,29 @@ static bool has_run_since_answering(void) {
   return rcuda_read_clock_ns(sampler.cpu_clock) - sampler.answered_cpu_ns > STILL_NS;
 }
 
-/* Returns whether the thread has answered with its stack. Hold `asking`. */
+static bool awaits_answer(void) {
+  int64_t asked_ns = sampler.asked_ns;
+  return asked_ns != 0 && rcuda_now_ns() < asked_ns + ANSWER_TIMEOUT_NS;
+}
+
+/* Returns whether the thread has been asked for its stack. Hold `asking`. */
 static bool ask_if_blocked(void) {
+  if (awaits_answer()) return true;
+  if (atomic_exchange(&sampler.asked_ns, 0) != 0) return false;
+  int64_t now_ns = rcuda_now_ns();
   pid_t process = getpid();
   int64_t cpu_ns = rcuda_read_clock_ns(sampler.cpu_clock);
   if (!rcuda_blocked_harmlessly(sampler.blocked_descriptor)) return false;
   /* If it has run since, it may be in another call. This is the last thing before the signal. */
   if (rcuda_read_clock_ns(sampler.cpu_clock) != cpu_ns) return false;
-  int64_t answered_before = sampler.answered_cpu_ns;
   sampler.asked_cpu_ns = cpu_ns;
+  sampler.asked_ns = now_ns;
   syscall(SYS_tgkill, process, sampler.thread_id, sampler.signal);
-  int64_t deadline_ns = rcuda_now_ns() + ANSWER_TIMEOUT_NS;
-  while (sampler.answered_cpu_ns == answered_before && rcuda_now_ns() < deadline_ns)
-    sched_yield();
-  return sampler.answered_cpu_ns != answered_before;
+  return true;
 }
 
 void rcuda_sample_for_other_thread(void) {
-  if (!sampler.is_on || !has_run_since_answering()) return;
+  if (!sampler.is_on || awaits_answer() || !has_run_since_answering()) return;
   pthread_mutex_lock(&sampler.asking);
   int64_t now_ns = rcuda_now_ns();
   if (sampler.is_on && now_ns >= sampler.next_ask_ns && has_run_since_answering() &&
@@ -200,7 +216,7 @@ bool rcuda_sampler_start(void) {
 
   sampler.blocked_descriptor = rcuda_blocked_open(sampler.thread_id);
   sampler.last_stack = UNKNOWN_STACK;
-  sampler.answered_cpu_ns = sampler.answering_ns = 0;
+  sampler.answered_cpu_ns = sampler.answering_ns = sampler.asked_ns = 0;
   sampler.is_on = true;
   if (pthread_create(&sampler.watcher, NULL, watch_cpu_clock, NULL) != 0) {
     sampler.is_on = false;

@@ -29,20 +29,26 @@ test_that("a context that is destroyed in mid-profile keeps its operations", {
   expect_gt(min(kernels$gputime), 0)
 })
 
-test_that("eight threads may launch through every start and stop", {
+test_that("eight threads may launch all through a stop", {
   skip_without_gpu()
   results <- in_new_process(libraries = workloads_path(), {
     work("launch_empty", 1L)
-    work("start_background_launches", 8L)
-    results <- replicate(10, simplify = FALSE, {
-      outcome <- outcome_of(profileCUDA(Sys.sleep(0.05)))
-      list(rows = NROW(outcome$value), problems = c(outcome$warnings, outcome$error))
+    replicate(10, simplify = FALSE, {
+      outcome <- outcome_of(profileCUDA({
+        work("start_background_launches", 8L)
+        Sys.sleep(0.05)
+        stopped <- Sys.time()
+      }))
+      seconds <- as.double(Sys.time() - stopped, units = "secs")
+      work("stop_background_launches")
+      problems <- c(outcome$warnings, outcome$error)
+      list(streams = length(unique(outcome$value$streamid)), seconds = seconds, problems = problems)
     })
-    work("stop_background_launches")
-    results
   })
+  seconds <- vapply(results, `[[`, 1, "seconds")
+  report_figures("shortest and longest stop under eight threads, s:", range(seconds))
   expect_equal(unlist(lapply(results, `[[`, "problems")), NULL)
-  expect_gt(min(vapply(results, `[[`, 1, "rows")), 100)
+  expect_equal(vapply(results, `[[`, 1, "streams"), rep(8, 10))
 })
 
 test_that("1,000 starts and stops round a graph leave nothing behind", {
@@ -64,7 +70,7 @@ test_that("1,000 starts and stops round a graph leave nothing behind", {
         }
         held_by_process()
       }
-      before <- cycles(100)
+      before <- cycles(150)
       seconds <- system.time(after <- cycles(1000))[["elapsed"]]
       list(growth = after - before, seconds = seconds, rows = nrow(readCUDAProfile(log)))
     })
@@ -74,7 +80,7 @@ test_that("1,000 starts and stops round a graph leave nothing behind", {
       "s; growth in threads, descriptors, timers and MiB",
       result$growth
     )
-    expect_equal(result$rows, if (finish) 4 else 4 * 1100)
+    expect_equal(result$rows, if (finish) 4 else 4 * 1150)
     expect_equal(result$growth[1:3], c(threads = 0, descriptors = 0, timers = 0))
     expect_lt(result$growth[["mib"]], 4)
   }

@@ -38,16 +38,17 @@ test_that("under nsys the profiler says who holds CUPTI, and nsys captures as mu
     errors <- tries_under(nsys, ...)
     list(errors = errors, bytes = sum(file.size(list.files(folder, full.names = TRUE))))
   }
-  tried <- capture(launches = 40000)
+  tried <- capture(launches = 600000)
   for (error in tried$errors) {
     expect_condition_like(error, "rcuda_busy", "Nsight Systems .* holds CUPTI")
   }
-  untried <- vapply(c(40000, 20000), function(n) capture(n, tries = FALSE)$bytes, 1)
+  untried <- vapply(c(600000, 2), function(n) capture(n, tries = FALSE)$bytes, 1)
   report_figures(
-    "nsys's bytes with tries, without, and for half the launches:",
+    "nsys's bytes with tries, without, and for two launches:",
     tried$bytes,
     untried
   )
-  expect_equal(tried$bytes, untried[1], tolerance = 0.1)
-  expect_lt(untried[2], 0.75 * untried[1])
+  launch_bytes <- c(tried$bytes, untried[1]) - untried[2]
+  expect_gt(launch_bytes[2], 20 * 600000)
+  expect_equal(launch_bytes[1], launch_bytes[2], tolerance = 0.2)
 })
