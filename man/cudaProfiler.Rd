@@ -57,7 +57,8 @@ workers of the active future plan, or else \code{\link[parallel:makeCluster]{par
 
 \item{finish}{If \code{TRUE}, also close the log and let go of CUPTI, which otherwise slows each
 launch a little. CUPTI stays attached where releasing it is unsafe: before version 12.6, when
-another tool has used it, after a kernel's fault, and while other threads are calling CUDA.}
+another tool has used it, after a kernel's fault, and while other threads are calling CUDA.
+It also stays after the 100th release in a process, since each leaks a little memory.}
 }
 \value{
 \code{cudaProfiler()} returns \code{file}. The others return \code{NULL}, invisibly.

@@ -79,6 +79,9 @@ tell a pointer from a 64-bit integer, and a bare cubin or fatbin gives only size
 number goes by value, as its R type suggests, and anything longer as an array. To pass an array of
 length 1, name it in \code{outputs} or use \code{\link[=copyToDevice]{copyToDevice()}}.
 
+A launch is quickest when nothing has to be copied: when its arguments are device arrays and single
+numbers, in the parameters' order, and \code{outputs} picks none of them.
+
 RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 \code{rcuda_driver}, whose field \code{restart} says whether R must be restarted to use CUDA again.
 }

@@ -9,10 +9,14 @@
 
 enum { UNKNOWN = -1, RECENT_KERNELS = 251 /* a prime, as handles are evenly spaced */ };
 
+/* Every launch reads it, so it shares no cache line with what the capture thread writes. */
 static struct {
-  atomic_bool is_wanted;
+  _Alignas(64) atomic_bool is_wanted;
   atomic_uint profile; /* counts profilers, so no thread trusts what it saw in an earlier one */
-  _Alignas(64) pthread_mutex_t lock; /* the capture thread's writes must not evict those two */
+} current;
+
+static struct {
+  pthread_mutex_t lock;
   rcuda_dictionary symbols;
   int *bytes; /* by the symbol's number */
   size_t capacity;
@@ -43,8 +47,8 @@ void rcuda_local_memory_open(bool is_wanted) {
   pthread_once(&once, follow_forks);
   pthread_mutex_lock(&known.lock);
   rcuda_dictionary_clear(&known.symbols);
-  known.is_wanted = is_wanted;
-  known.profile++;
+  current.is_wanted = is_wanted;
+  current.profile++;
   pthread_mutex_unlock(&known.lock);
 }
 
@@ -74,18 +78,18 @@ static void remember(const char *symbol, int bytes) {
 }
 
 void rcuda_local_memory_note(CUfunction function, const CUpti_CallbackData *launch) {
-  if (!known.is_wanted || !function || !launch->symbolName) return;
+  if (!current.is_wanted || !function || !launch->symbolName) return;
   seen_kernel *slot = &recent[(uintptr_t)function % RECENT_KERNELS];
   if (slot->function == function && slot->symbol == launch->symbolName &&
-      slot->profile == known.profile) {
+      slot->profile == current.profile) {
     return;
   }
-  *slot = (seen_kernel){function, launch->symbolName, known.profile};
+  *slot = (seen_kernel){function, launch->symbolName, current.profile};
   remember(launch->symbolName, ask_driver(function, launch->context));
 }
 
 int rcuda_local_memory_of(const char *symbol) {
-  if (!known.is_wanted || !symbol) return UNKNOWN;
+  if (!current.is_wanted || !symbol) return UNKNOWN;
   pthread_mutex_lock(&known.lock);
   int32_t number = rcuda_dictionary_find(&known.symbols, rcuda_span_of(symbol));
   int bytes = number < 0 ? UNKNOWN : known.bytes[number];

@@ -161,8 +161,10 @@ test_that("a full disk ends the log, and not the program", {
   local_standin_programs()
   script <- 'ulimit -f 16; exec "$0" init launch=2000'
   outcome <- outcome_of(profileProgram("sh", c("-c", script, puppet_path())))
-  expect_equal(warning_classes(outcome), c("rcuda_io", "rcuda_truncated"))
+  expect_equal(warning_classes(outcome), c("rcuda_io", "rcuda_truncated", "rcuda_dropped"))
   expect_gt(nrow(outcome$value), 0)
+  n_lost <- count_events(cudaTable(outcome$value, "events"), "unwritten")
+  expect_equal(nrow(outcome$value) + n_lost, 2000)
 })
 
 test_that("the profile outlives a failure to write `file`", {
