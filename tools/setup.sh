@@ -92,6 +92,28 @@ provide_cuda_tools() {
   micromamba create -y -q -p "$folder" -c conda-forge "${packages[@]/%/=$version}"
 }
 
+# Sets $newest_r, the folder of conda-forge's newest R and Rscript, and $newest_packages, a library for it.
+provide_newest_r() {
+  local package prefix=${XDG_CACHE_HOME:-$HOME/.cache}/rcuda/newest-r
+  if ! is_present micromamba; then
+    echo "Cannot install conda-forge's R. Install micromamba, then run this again." >&2
+    return 1
+  fi
+  if [ ! -d "$prefix/packages" ]; then
+    # conda-forge's packages lag behind its R, so they come from an environment of their own.
+    echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-knitr"
+    micromamba create -y -q -p "$prefix/r" -c conda-forge r-base
+    micromamba create -y -q -p "$prefix/packages" -c conda-forge r-cli r-knitr
+  fi
+  # shellcheck disable=SC2034  # used by the commands
+  newest_r=$prefix/r/bin
+  newest_packages=$scratch/newest-packages
+  mkdir "$newest_packages"
+  for package in "$prefix"/packages/lib/R/library/*; do
+    [ -e "$prefix/r/lib/R/library/${package##*/}" ] || ln -s "$package" "$newest_packages"
+  done
+}
+
 # Debian's Chromium, and in node_modules/ what drives it and lints the page. Debian 12's Node is too old.
 provide_browser() {
   if ! is_present npm; then
