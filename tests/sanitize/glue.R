@@ -42,6 +42,8 @@ stopifnot(nrow(info) == recorded_operations)
 for (format in c("csv", "keyvalue", "chrome")) {
   stopifnot(identical(readCUDAProfile(writeCUDAProfile(info, tempfile(), format)), info))
 }
+turns <- readCUDAProfile("tests/testthat/fixtures/gallery/sync_in_loop-slow.csv.gz")
+stopifnot("sync_in_loop" %in% cudaAdvice(turns)$rule)
 stopifnot(cudaTable(profileProgram("true"), "program")$status == 0)
 
 entries <- names(getDLLRegisteredRoutines("RCUDA")$.Call)
