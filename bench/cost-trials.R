@@ -34,9 +34,9 @@ under_rcuda <- function(measure, ...) {
   }
 }
 
-under_floor <- function(measure) {
+under_floor <- function(measure, n_parts = 3L) {
   function() {
-    .C("start_floor")
+    .C("start_floor", n_parts)
     figure <- measure()
     stopifnot(.C("stop_floor", n_kernels = 0L)$n_kernels > 0)
     figure
@@ -91,7 +91,13 @@ trial_after <- function() {
 }
 
 trial_launch <- function() {
-  times <- in_turn(9, floor = under_floor(time_native), launch = under_rcuda(time_native))
+  times <- in_turn(
+    9,
+    kernels = under_floor(time_native, 1L),
+    records = under_floor(time_native, 2L),
+    floor = under_floor(time_native),
+    launch = under_rcuda(time_native)
+  )
   c(times, launch_over_floor = times[["launch"]] / times[["floor"]])
 }
 
@@ -150,10 +156,12 @@ trial_torch_profiler <- function() {
   loops <- training_loops()
   profiler <- reticulate::import("torch.profiler")
   kinds <- profiler$ProfilerActivity
+  # With stacks, torch.profiler fails an assertion on a module that no Python frame has called.
+  call_from_python <- reticulate::py_eval("lambda f: f()")
   under_torch <- function(measure, ...) {
     profile <- profiler$profile(...)
     profile$start()
-    figure <- measure()
+    figure <- call_from_python(function() measure())
     list(figure = figure, stop = seconds_for(profile$stop()), profile = profile)
   }
   cuda_alone <- function(measure) under_torch(measure, activities = list(kinds$CUDA))
@@ -190,12 +198,8 @@ trial_memory <- function() {
   })
   RCUDA::cudaStopProfiler(finish = TRUE)
   peak_mib <- resident_mib("VmHWM") - before_mib
-  run <- RCUDA::cudaTable(RCUDA::readCUDAProfile(log, to = 0.001), "runs")
-  c(
-    memory = peak_mib,
-    memory_growth = extra_mib[10] - extra_mib[1],
-    lost = run$dropped + 1e7 - run$operations
-  )
+  n_logged <- as.numeric(system2("grep", c("-c", "^_Z5emptyv,", log), stdout = TRUE))
+  c(memory = peak_mib, memory_growth = extra_mib[10] - extra_mib[1], lost = 1e7 - n_logged)
 }
 
 trial_analysis <- function() {

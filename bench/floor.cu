@@ -52,14 +52,17 @@ extern "C" void time_products(int *count, double *microseconds_each) {
   });
 }
 
-extern "C" void start_floor() {
+// Takes the floor's first `n_parts`: kernel records, API records and the callback.
+extern "C" void start_floor(int *n_parts) {
   recorded_bytes = 0;
   cuptiSubscribe(&subscriber, ignore_call, nullptr);
-  cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
   cuptiActivityRegisterCallbacks(lend, discard);
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
-  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
+  if (*n_parts >= 2) {
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME);
+    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
+  }
+  if (*n_parts >= 3) cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 }
 
 // Gives the most kernels that CUPTI can have recorded, to show that it was at work.
@@ -71,10 +74,10 @@ extern "C" void stop_floor(int *n_kernels) {
 }
 
 int main() {
-  int count = 100000, n_recorded;
+  int count = 100000, n_parts = 3, n_recorded;
   double unprofiled, floor;
   time_launches(&count, &unprofiled);
-  start_floor();
+  start_floor(&n_parts);
   time_launches(&count, &floor);
   stop_floor(&n_recorded);
   printf("microseconds a launch: %.2f unprofiled, %.2f under bare CUPTI\n", unprofiled, floor);

@@ -3,18 +3,18 @@
 #include "counters/meter.h"
 
 #if !RCUDA_HAVE_COUNTERS
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define UNUSED __attribute__((unused))
 
 /* clang-format off */
-rcuda_status rcuda_chip_name(uint32_t device, const char **chip, rcuda_error *err) { return rcuda_perf_load_counters(err); }
-rcuda_status rcuda_catalogue_open(rcuda_catalogue **out, const char *chip, const uint8_t *availability, rcuda_error *err) { return rcuda_perf_load_counters(err); }
-rcuda_status rcuda_meter_begin(rcuda_meter *meter, CUcontext context, rcuda_error *err) { return rcuda_perf_load_counters(err); }
-rcuda_status rcuda_meter_plan(rcuda_meter *meter, CUcontext context, uint32_t device, const rcuda_config *config, rcuda_error *err) { return rcuda_perf_load_counters(err); }
-rcuda_status rcuda_meter_end(rcuda_meter *meter, double *duration_ns, double *values, rcuda_error *err) { return rcuda_perf_load_counters(err); }
-size_t rcuda_catalogue_list(rcuda_catalogue *catalogue, int type, const char ***names) { return 0; }
-void rcuda_catalogue_find(rcuda_catalogue *catalogue, const char *name, rcuda_counter *counter) {}
-void rcuda_catalogue_free(rcuda_catalogue *catalogue) {}
-void rcuda_meter_detach(rcuda_meter *meter) {}
-void rcuda_meter_clear(rcuda_meter *meter) {}
+rcuda_status rcuda_chip_name(UNUSED uint32_t device, UNUSED const char **chip, rcuda_error *err) { return rcuda_perf_load_counters(err); }
+rcuda_status rcuda_catalogue_open(UNUSED rcuda_catalogue **out, UNUSED const char *chip, UNUSED const uint8_t *availability, rcuda_error *err) { return rcuda_perf_load_counters(err); }
+rcuda_status rcuda_meter_begin(UNUSED rcuda_meter *meter, UNUSED CUcontext context, rcuda_error *err) { return rcuda_perf_load_counters(err); }
+rcuda_status rcuda_meter_plan(UNUSED rcuda_meter *meter, UNUSED CUcontext context, UNUSED uint32_t device, UNUSED const rcuda_config *config, rcuda_error *err) { return rcuda_perf_load_counters(err); }
+rcuda_status rcuda_meter_end(UNUSED rcuda_meter *meter, UNUSED double *duration_ns, UNUSED double *values, rcuda_error *err) { return rcuda_perf_load_counters(err); }
+size_t rcuda_catalogue_list(UNUSED rcuda_catalogue *catalogue, UNUSED int type, UNUSED const char ***names) { return 0; }
+void rcuda_catalogue_find(UNUSED rcuda_catalogue *catalogue, UNUSED const char *name, UNUSED rcuda_counter *counter) {}
+void rcuda_catalogue_free(UNUSED rcuda_catalogue *catalogue) {}
+void rcuda_meter_detach(UNUSED rcuda_meter *meter) {}
+void rcuda_meter_clear(UNUSED rcuda_meter *meter) {}
 /* clang-format on */
 #endif

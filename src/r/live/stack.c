@@ -11,9 +11,6 @@
 #if R_VERSION < R_Version(4, 5, 0)
 #define R_ClosureEnv CLOENV
 #define R_ParentEnv ENCLOS
-#else
-/* R_getVarEx would force a promise, and R's headers now hide this. */
-SEXP Rf_findVarInFrame(SEXP environment, SEXP symbol);
 #endif
 
 enum { MAX_DEPTH = 512, NAME_BYTES = 128, CODE_BYTES = 240 };
@@ -35,16 +32,24 @@ static const char *first_string(SEXP strings) {
              : NULL;
 }
 
+/* It must not force a promise, which would run R code. */
+static SEXP variable_in(SEXP environment, SEXP symbol) {
+#if R_VERSION < R_Version(4, 6, 0)
+  return Rf_findVarInFrame(environment, symbol);
+#else
+  bool is_plain = R_GetBindingType(symbol, environment) == R_BindingTypeValue;
+  return is_plain ? R_getVar(symbol, environment, FALSE) : R_NilValue;
+#endif
+}
+
 static const char *package_of(SEXP function) {
   if (TYPEOF(function) != CLOSXP) return "base"; /* the context that eval() begins */
   for (SEXP scope = R_ClosureEnv(function); scope != R_GlobalEnv && scope != R_EmptyEnv;
        scope = R_ParentEnv(scope)) {
     if (scope == R_BaseNamespace || scope == R_BaseEnv) return "base";
     /* A lookup in an S4 object may allocate, and no namespace is an object. */
-    SEXP description =
-        Rf_isObject(scope) ? R_NilValue : Rf_findVarInFrame(scope, symbols.namespace);
-    if (TYPEOF(description) == ENVSXP)
-      return first_string(Rf_findVarInFrame(description, symbols.spec));
+    SEXP description = Rf_isObject(scope) ? R_NilValue : variable_in(scope, symbols.namespace);
+    if (TYPEOF(description) == ENVSXP) return first_string(variable_in(description, symbols.spec));
   }
   return NULL;
 }
@@ -72,7 +77,7 @@ static const char *name_of(SEXP head, char *text) {
 
 /* A srcfile holds a string for each line or, at the console, one for them all. */
 static const char *line_of(SEXP srcfile, int number, char *text) {
-  SEXP lines = Rf_findVarInFrame(srcfile, symbols.lines);
+  SEXP lines = variable_in(srcfile, symbols.lines);
   if (!first_string(lines) || number < 1 || (XLENGTH(lines) > 1 && number > XLENGTH(lines)))
     return NULL;
   rcuda_span rest = rcuda_span_of(CHAR(STRING_ELT(lines, XLENGTH(lines) > 1 ? number - 1 : 0)));
@@ -112,7 +117,7 @@ static int32_t look_up(int depth) {
   if (srcref && is_users_file(srcfile, depth)) {
     /* The seventh number is the line before any #line directive. */
     frame.line = INTEGER(srcref)[0];
-    frame.file = first_string(Rf_findVarInFrame(srcfile, symbols.filename));
+    frame.file = first_string(variable_in(srcfile, symbols.filename));
     frame.code = line_of(srcfile, INTEGER(srcref)[XLENGTH(srcref) >= 8 ? 6 : 0], code);
   }
   return rcuda_stacks_add(&frame);
