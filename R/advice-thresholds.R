@@ -9,7 +9,7 @@ thresholds <- list(
   # Joining fewer small operations saves under a millisecond.
   many_operations = 50,
 
-  # R needs about this long for a launch at best, so it cannot keep the GPU fed with shorter kernels.
+  # Profiled, R needs about this long for a launch at best, so shorter kernels cannot keep the GPU fed.
   tiny_kernel_time = 20,
   # What a kernel takes to start and to end, whatever it does.
   fixed_kernel_time = 2,
