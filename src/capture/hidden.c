@@ -7,9 +7,7 @@
 enum { REMEMBERED_PAUSES = 4 };
 
 /* Each holds the correlations after the last that was shown before it, up to its own last. */
-static struct {
-  _Atomic uint32_t after, last;
-} pauses[REMEMBERED_PAUSES];
+static struct { _Atomic uint32_t after, last; } pauses[REMEMBERED_PAUSES];
 
 static atomic_size_t n_pauses;
 static atomic_bool is_hiding;
@@ -40,7 +38,7 @@ void rcuda_hide_launches(bool hides) {
   is_hiding = hides;
 }
 
-void rcuda_hidden_note_launch(uint32_t correlation) {
+void rcuda_hidden_note_work(uint32_t correlation) {
   if (n_pauses == 0) return;
   raise_to(is_hiding ? &pauses[n_pauses % REMEMBERED_PAUSES].last : &last_shown, correlation);
 }

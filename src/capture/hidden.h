@@ -1,4 +1,4 @@
-/* Keeps kernels out of the log that CUPTI traces although capture is off. */
+/* Keeps work out of the log that CUPTI traces although capture is off. */
 #ifndef RCUDA_HIDDEN_H
 #define RCUDA_HIDDEN_H
 
@@ -8,7 +8,8 @@
 void rcuda_hidden_forget(void);       /* as a profiler opens */
 void rcuda_hide_launches(bool hides); /* those from now on */
 
-void rcuda_hidden_note_launch(uint32_t correlation); /* on the launching thread */
+/* On the launching thread. Copies count too, as a pause hides all since the last work noted. */
+void rcuda_hidden_note_work(uint32_t correlation);
 bool rcuda_is_hidden(uint32_t correlation);
 
 #endif

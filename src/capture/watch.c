@@ -118,10 +118,8 @@ static bool gives_work(call_role role) {
 }
 
 static void note_work(call_role role, const CUpti_CallbackData *call) {
-  if (role != TRANSFER) {
-    rcuda_hidden_note_launch(call->correlationId);
-    rcuda_pc_sampling_note_launch(call->context);
-  }
+  rcuda_hidden_note_work(call->correlationId);
+  if (role != TRANSFER) rcuda_pc_sampling_note_launch(call->context);
   rcuda_replay_enter(call, role == LAUNCH  ? RCUDA_ONE_KERNEL
                            : role == GRAPH ? RCUDA_GRAPH
                                            : RCUDA_OTHER_WORK);

@@ -316,6 +316,21 @@ test_that("sampling and its kernels stop with the window, however many calls fol
   expect_equal(list(info$name, cudaTable(info, "hotlines")$kernel), list("fill", "fill"))
 })
 
+test_that("a kernel after the window does not take the window's last copies with it", {
+  skip_without_range_profiler()
+  info <- with_standin(env = c(STANDIN_RECORDS = "1", STANDIN_UNFINISHED = "1"), {
+    getNumDevices()
+    profileCUDA(config = file_with("pcsampling"), duration = 2, {
+      launch_kernels(1)
+      replicate(100, standin("announce_copy"))
+      standin("play", "/dev/null") # holds the buffer back, as a running kernel would
+      Sys.sleep(3)
+      launch_kernels(1)
+    })
+  })
+  expect_equal(c(table(info$kind)), c(kernel = 1, memcpy = 100, memset = 0))
+})
+
 test_that("listing counters leaves another tool's records alone, and a refusal has its cure", {
   skip_without_range_profiler()
   result <- with_standin({

@@ -5,8 +5,8 @@
 
 static void note_while(bool hides, uint32_t first, uint32_t second) {
   rcuda_hide_launches(hides);
-  rcuda_hidden_note_launch(first);
-  rcuda_hidden_note_launch(second);
+  rcuda_hidden_note_work(first);
+  rcuda_hidden_note_work(second);
 }
 
 int main(void) {
