@@ -122,10 +122,9 @@ static void log_evidence(rcuda_tracer *tracer, int64_t time_ns) {
       (rcuda_has_children() || rcuda_ended_children_mark() != tracer->children_mark)) {
     rcuda_log_event(log, "children", time_ns);
   }
-  if (tracer->expects_own_call && !tracer->has_dropped &&
-      recorder->n_own_calls == tracer->own_calls_before) {
+  if (tracer->expects_own_call && recorder->n_own_calls == tracer->own_calls_before) {
     tracer->was_silenced = true;
-    rcuda_log_event(log, "silenced", time_ns);
+    if (!tracer->has_dropped) rcuda_log_event(log, "silenced", time_ns);
   }
 }
 

@@ -19,7 +19,7 @@ typedef struct {
   bool children_are_profiled;
 
   rcuda_tracer_state state;
-  bool was_silenced; /* another tool took CUPTI's records, at any time in the run */
+  bool was_silenced; /* another tool may have taken CUPTI's records, at any time in the run */
   bool saw_fault;
   bool keeps_kernels_on;
   uint64_t n_replayed;

@@ -70,9 +70,13 @@ test_that("1,000 starts and stops round a graph leave nothing behind", {
         }
         held_by_process()
       }
-      before <- cycles(150)
+      # CUPTI is released after each of the first 100 profiles, and then stays attached.
+      early <- cycles(10)
+      early_growth <- cycles(80) - early
+      before <- cycles(60)
       seconds <- system.time(after <- cycles(1000))[["elapsed"]]
-      list(growth = after - before, seconds = seconds, rows = nrow(readCUDAProfile(log)))
+      rows <- nrow(readCUDAProfile(log))
+      list(early_growth = early_growth, growth = after - before, seconds = seconds, rows = rows)
     })
     report_figures(
       if (finish) "1,000 profiles:" else "1,000 starts and stops:",
@@ -81,6 +85,7 @@ test_that("1,000 starts and stops round a graph leave nothing behind", {
       result$growth
     )
     expect_equal(result$rows, if (finish) 4 else 4 * 1150)
+    expect_equal(result$early_growth[1:3], c(threads = 0, descriptors = 0, timers = 0))
     expect_equal(result$growth[1:3], c(threads = 0, descriptors = 0, timers = 0))
     expect_lt(result$growth[["mib"]], 4)
   }

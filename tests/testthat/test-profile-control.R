@@ -166,6 +166,7 @@ test_that("CUPTI is released only where that is safe", {
     c(0, recorded_operations)
   )
   expect_equal(releases(env = c(STANDIN_SILENT = "1")), c(0, 0))
+  expect_equal(releases(env = c(STANDIN_SILENT = "1", STANDIN_DROPPED = "5")), c(0, 0))
 })
 
 test_that("lost records are counted in the log and warned of", {

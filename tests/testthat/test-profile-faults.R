@@ -217,15 +217,16 @@ test_that("1,000 profiles leave no memory, thread, descriptor or timer behind", 
       standin("launch_graph")
       cudaStopProfiler(finish = TRUE)
     }
-    replicate(100, cycle())
-    before <- held_by_process()
-    for (i in 1:1000) {
-      cycle()
-    }
-    list(growth = held_by_process() - before, rows = nrow(readCUDAProfile(log)))
+    held <- lapply(c(first = 1, releasing = 89, attached = 10, last = 1000), function(n) {
+      replicate(n, cycle())
+      held_by_process()
+    })
+    c(held, rows = nrow(readCUDAProfile(log)), releases = calls_to("cuptiFinalize"))
   })
-  expect_equal(counts$growth[1:3], c(threads = 0, descriptors = 0, timers = 0))
-  expect_lt(counts$growth[["mib"]], 4)
+  expect_equal(counts$releases, 100)
+  expect_equal(counts$releasing[1:3], counts$first[1:3])
+  expect_equal(counts$last[1:3], counts$first[1:3])
+  expect_lt(counts$last[["mib"]] - counts$attached[["mib"]], 4)
   expect_equal(counts$rows, 1)
 })
 
