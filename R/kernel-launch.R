@@ -69,23 +69,24 @@
   }
   # Straight to C if there is nothing to copy: each R function on the way would add a tenth.
   is_by_count <- !missing(gridBy)
-  has_launched <- missing(gridDim) == is_by_count &&
+  has_launched <- inherits(fun, "CUDAKernel") &&
+    missing(gridDim) == is_by_count &&
     (missing(.numericAsDouble) || is_flag(.numericAsDouble)) &&
     .Call(
       rcuda_c_launch_resident,
       fun,
       .args,
-      if (!is_by_count) gridDim,
+      sharedMemBytes,
+      .async,
+      stream,
       if (!missing(blockDim)) {
         blockDim
       } else if (is_by_count) {
         default_block
       },
+      if (!is_by_count) gridDim,
       if (is_by_count) gridBy,
-      sharedMemBytes,
-      stream,
-      if (!missing(outputs)) outputs,
-      .async
+      if (!missing(outputs)) outputs
     )
   if (has_launched) {
     return(invisible())

@@ -120,6 +120,7 @@ new_kernels <- function(handle, layouts, declarations) {
           module = handle,
           handle = .Call(rcuda_c_module_function, handle, symbol),
           parameters = parameters,
+          # What C reads in place of `parameters`.
           resident = lapply(parameters, resident_parameter)
         )
       )

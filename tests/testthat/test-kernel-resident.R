@@ -66,6 +66,12 @@ test_that("names go to their parameters, in any order", {
   expect_identical(outcomes$both[[2]], outcomes$r[[1]])
 })
 
+test_that("`fun` is checked first, and `blockDim` is evaluated before `gridDim`", {
+  expect_error(.cuda(1, gridBy = stop("evaluated")), "`fun`", class = "rcuda_argument")
+  outcomes <- outcomes_by_path(alist(run(x, 1L, 0, 1, gridDim = 1000 / b, blockDim = (b <- 250))))
+  expect_equal(outcomes$c[[1]]$shape[1:6], c(4, 1, 1, 250, 1, 1))
+})
+
 test_that("each mistake is still refused", {
   mistakes <- alist(
     run(x, 1L, 0, gridBy = 1),

@@ -1,5 +1,5 @@
 /* .cuda() for a call that has nothing to copy: device arrays and single numbers. It takes only what
- * is plainly right. Anything else, and so every mistake, is left to the checks in R. */
+ * is plainly right. Anything else, and so every mistake in a call, is left to the checks in R. */
 #include "r/elements.h"
 #include "r/live/launch.h"
 
@@ -107,10 +107,11 @@ static bool take_arguments(SEXP arguments, SEXP signature, const rcuda_handle *m
   return true;
 }
 
-/* Returns whether it has launched. The arguments are .cuda()'s, with NULL for a missing one. */
-SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP grid_dim, SEXP block_dim,
-                             SEXP grid_by, SEXP shared_sexp, SEXP stream_xptr, SEXP outputs,
-                             SEXP async_sexp) {
+/* Returns whether it has launched. The arguments are .cuda()'s, in the order in which R's checks
+ * evaluate them, with NULL for a missing one. */
+SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP shared_sexp, SEXP async_sexp,
+                             SEXP stream_xptr, SEXP block_dim, SEXP grid_dim, SEXP grid_by,
+                             SEXP outputs) {
   SEXP signature = element(kernel, "resident");
   SEXP module_xptr = element(kernel, "module");
   const rcuda_handle *module =
@@ -124,8 +125,8 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP grid_dim, SEXP bl
                          .grid = {1, 1, 1},
                          .block = {1, 1, 1}};
   bool is_ready =
-      Rf_inherits(kernel, "CUDAKernel") && module && module->process == getpid() &&
-      TYPEOF(signature) == VECSXP && TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
+      module && module->process == getpid() && TYPEOF(signature) == VECSXP &&
+      TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
       XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
       is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
       (Rf_isNull(stream_xptr) || lives_beside(stream_xptr, "CUDAStream", module)) &&
