@@ -30,7 +30,7 @@ is_intact_advice <- function(x) {
     !anyNA(x$rule)
 }
 
-# Workers that do the same draw the same findings. Each is shown once, with the `others` that have it.
+# Workers that do the same have the same findings. Each is shown once, with the `others` that have it.
 once_for_all_runs <- function(findings) {
   alike <- group_numbers(as.list(findings)[c("rule", "where", "fix")])
   # One run's findings are never each other's copies: they are about two devices, or two overloads.
@@ -53,7 +53,7 @@ format_finding <- function(finding, label, width) {
   c(
     paste0(label, trimws(title[1])),
     title[-1],
-    paste0(indent, cli::ansi_strtrim(encodeString(finding$where), room)),
+    paste0(indent, trim_text(encodeString(finding$where), room)),
     wrapped(finding$evidence),
     wrapped(paste("Fix:", finding$fix))
   )

@@ -40,7 +40,7 @@ bench_keys <- function(x) {
 }
 
 bench_headline <- function(x) {
-  labels <- quoted(cli::ansi_strip(cli::ansi_strtrim(case_labels(bench_keys(x)), 60)))
+  labels <- quoted(trim_text(case_labels(bench_keys(x)), 60))
   by <- attr(x, "by")
   best <- which(x$verdict == "fastest")
   time <- sprintf(

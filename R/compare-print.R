@@ -19,10 +19,11 @@ format.CUDAComparison <- function(x, n = 20, width = cli::console_width(), ...) 
   rows <- first_rows(x, n)
   totals <- attr(x, "totals")
   cells <- comparison_cells(rows)
+  fit <- if (identical(cells$what, rows[["name"]])) fit_kernel_names else trim_text
   c(
     format_sentences(totals_sentence(totals), width),
     if (nrow(x) == 0) "No GPU operations to compare.",
-    if (nrow(rows) > 0) c("", format_table(cells, names(cells)[1], width)),
+    if (nrow(rows) > 0) c("", format_table(cells, names(cells)[1], width, fit)),
     format_hidden_rows(nrow(x), nrow(rows)),
     if (nrow(rows) > 0) format_sentences(repeats_sentence(totals$runs, x), width)
   )
@@ -63,7 +64,7 @@ repeats_sentence <- function(n_runs, rows) {
   } else if (any(!is.na(rows$lower))) {
     "Intervals are from the launches of one run. For surer ones, rbind() several runs."
   } else if (!all(rows$change %in% c("came", "went"))) {
-    "Nothing was repeated, so there are no intervals. For them, rbind() several runs."
+    "No operation repeats in both profiles, so there are no intervals. For them, rbind() several runs."
   }
 }
 

@@ -22,6 +22,20 @@ short_names <- function(names) {
   make.unique(spell(), sep = " #")[match(names, distinct)]
 }
 
+# For a table's column. A template's arguments say more than its own name does, so that is cut first.
+fit_kernel_names <- function(names, width) {
+  fewest_letters <- 4
+  if (all(cli::ansi_nchar(names, "width") <= width)) {
+    return(names)
+  }
+  map_distinct(short_names(names), function(names) {
+    stem <- sub("<.*", "", names)
+    arguments <- substring(names, nchar(stem) + 1)
+    room <- pmax(width - cli::ansi_nchar(arguments, "width"), fewest_letters)
+    trim_text(paste0(mapply(trim_text, stem, room), arguments), width)
+  })
+}
+
 # Template arguments that say how a kernel is built, and not what it does.
 routine_words <- paste0(
   "^([0-9].*|bool|char|short|int|long|unsigned|signed|float[0-9]*|double2?|void|const|true|false",

@@ -38,7 +38,7 @@ format_occupancy <- function(x, n, width) {
       "Theoretical occupancy",
       if (length(capabilities) == 1) paste(" on compute capability", capabilities)
     ),
-    format_table(cells, if ("name" %in% names(x)) "name" else "limiter", width),
+    format_table(cells, if ("name" %in% names(x)) "name" else "limiter", width, fit_kernel_names),
     format_hidden_rows(nrow(x), nrow(rows))
   )
 }

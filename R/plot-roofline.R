@@ -14,7 +14,7 @@ plot_roofline <- function(x, n, main) {
 roofline_notes <- function(model, is_placed, n_shown) {
   kernels <- model$kernels
   naming <- function(sentence, rows) {
-    names <- cli::ansi_strtrim(kernels$name[which(rows)], 40, "...")
+    names <- trim_text(kernels$name[which(rows)], 40, "...")
     more <- if (length(names) > 2) sprintf(" and %d more", length(names) - 2)
     if (length(names) > 0) paste0(sentence, ": ", toString(utils::head(names, 2)), more)
   }

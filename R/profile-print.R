@@ -20,7 +20,9 @@ format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...)
   )
   c(
     format_sentences(sentences, width),
-    if (nrow(shown) > 0) c("", format_table(operation_cells(shown), "name", width)),
+    if (nrow(shown) > 0) {
+      c("", format_table(operation_cells(shown), "name", width, fit_kernel_names))
+    },
     format_hidden_rows(nrow(x), nrow(shown)),
     format_sentences(added_columns_note(x), width),
     if (!is.null(timelines)) c(call_section(x, width), idle_section(x, timelines, width)),
@@ -34,7 +36,7 @@ added_columns_note <- function(x) {
   if (nrow(x) > 0 && length(added) > 0) {
     sprintf(
       "as.data.frame(x) also shows %s.",
-      cli::ansi_strtrim(toString(encodeString(added)), 120)
+      trim_text(toString(encodeString(added)), 120)
     )
   }
 }
@@ -54,7 +56,11 @@ headline <- function(x, is_whole) {
   }
   if (!is_whole) {
     return(paste0(
-      "Part of a GPU profile: ",
+      if (nrow(x) > sum(runs$operations)) {
+        "A GPU profile with repeats: "
+      } else {
+        "Part of a GPU profile: "
+      },
       operations,
       " (of ",
       format_count(sum(runs$operations)),
@@ -115,7 +121,10 @@ device_lines <- function(x) {
       }
     )
   })
-  c(lines, if (nrow(gpus) > most_lines) "For the rest, see summary(x, by = \"device\").")
+  c(
+    sub("^Device: t", "T", lines),
+    if (nrow(gpus) > most_lines) "For the rest, see summary(x, by = \"device\")."
+  )
 }
 
 # Processes that share a GPU may number it differently.

@@ -82,7 +82,7 @@ idle_clause <- function(x, idle) {
       idle_phrases[[cause]]
     ),
     if (has_line) ", mostly at ",
-    if (has_line) element("code", cli::ansi_strtrim(page_text(place_labels(top)), 60)),
+    if (has_line) element("code", trim_text(page_text(place_labels(top)), 60)),
     separator = ""
   )
 }

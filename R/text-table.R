@@ -1,6 +1,6 @@
 # Lays out a named list of character columns within `width`. The `elastic` column is aligned left
-# and trimmed to fit; the rest are aligned right, and left off from the right where they must be.
-format_table <- function(columns, elastic, width) {
+# and trimmed by `fit`; the rest are aligned right, and left off from the right where they must be.
+format_table <- function(columns, elastic, width, fit = trim_text) {
   least_elastic_width <- 16L
   gap <- "  "
   columns <- columns[
@@ -16,12 +16,18 @@ format_table <- function(columns, elastic, width) {
     widths <- widths[-length(widths)]
   }
   widths[[elastic]] <- min(widths[[elastic]], max(room(), 4))
-  cells[[elastic]] <- cli::ansi_strtrim(cells[[elastic]], widths[[elastic]])
+  cells[[elastic]] <- fit(cells[[elastic]], widths[[elastic]])
 
   aligned <- lapply(names(widths), function(name) {
     cli::ansi_align(cells[[name]], widths[[name]], if (name == elastic) "left" else "right")
   })
   trimws(do.call(paste, c(aligned, sep = gap)), "right")
+}
+
+# Given one text to cut, cli 3.6.0 also takes the last letter of those that just fit.
+trim_text <- function(text, width, ...) {
+  is_long <- which(cli::ansi_nchar(text, "width") > width)
+  replace(text, is_long, cli::ansi_strip(cli::ansi_strtrim(text[is_long], width, ...)))
 }
 
 format_sentences <- function(sentences, width) {

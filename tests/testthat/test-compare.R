@@ -215,7 +215,7 @@ test_that("what is said of repeats is true of every row, shown or not", {
   before <- made_profile(c("a", "b", "b"), c(100, 10, 11))
   x <- cudaCompare(before, made_profile(c("a", "b", "b"), c(500, 10, 11)))
   expect_output(print(x, n = 1), "Intervals are from the launches")
-  expect_no_match(printed(cudaCompare(before, before[0, ])), "Nothing was repeated")
+  expect_no_match(printed(cudaCompare(before, before[0, ])), "no intervals")
 })
 
 test_that("a time that is negative or infinite is taken as unknown", {
