@@ -11,7 +11,7 @@ slow_data_fix <- "The data comes too slowly. Raise num_workers in dataloader(), 
 
 fixes <- list(
   idle_r = list(
-    any = "Vectorise this code, move it out of the loop or onto the GPU, or run it while the GPU is at work.",
+    any = "Speed this code up, move it out of any loop or onto the GPU, or run it while the GPU is at work.",
     rcuda = "After .cuda(.async = TRUE), R goes on while the kernel runs.",
     torch = "For data, use a dataset with .getbatch() and dataloader(num_workers = 4).",
     pytorch = "For data, convert it to one tensor before the loop, or use DataLoader(num_workers = 4L).",

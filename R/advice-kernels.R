@@ -38,11 +38,7 @@ kernel_facts <- function(x, operations, tables) {
   distinct$run <- x$run[distinct$row]
   shapes <- launch_occupancy(structure(distinct, tables = side_tables(x)))
   computing <- merge_intervals(launches$start, launches$end)
-  launches$alone <- if (length(computing$start) == nrow(launches)) {
-    rep(1, nrow(launches))
-  } else {
-    share_run_alone(launches, distinct$device[launches$kernel])
-  }
+  launches$alone <- share_run_alone(launches, distinct$device[launches$kernel], computing)
   list(
     launches = launches,
     kernels = distinct_kernel_facts(distinct, shapes),
@@ -82,8 +78,11 @@ with_kernel_facts <- function(launches, run, columns) {
 }
 
 # Where kernels overlap, what one leaves unused another may be using.
-share_run_alone <- function(launches, device) {
+share_run_alone <- function(launches, device, computing) {
   share <- rep(1, nrow(launches))
+  if (length(computing$start) == nrow(launches)) {
+    return(share)
+  }
   times <- with_columns(launches[c("start", "end")], list(row = seq_along(share)))
   for (rows in rows_by_group(group_numbers(list(known_or(device, -1L))))) {
     own <- take_rows(times, rows)

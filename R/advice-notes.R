@@ -30,7 +30,7 @@ unexplained_idle_note <- function(x) {
   }
 }
 
-# A main kernel that draws no finding because it is as fast as its work allows.
+# A main kernel that has no finding because it is as fast as its work allows.
 saturation_note <- function(x, findings) {
   measures <- kernel_measures()[c("dram_busy", "sm_busy")]
   if (!any(unlist(lapply(measures, names)) %in% names(x))) {

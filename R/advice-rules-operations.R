@@ -24,10 +24,11 @@ find_round_trips <- function(run) {
   trips[c("stack", "place")] <- take_rows(copies[c("stack", "place")], fetch)
   findings_by_line(run, trips, function(trips) {
     sprintf(
-      "%s came to the host %s, and as much went to the device %s. With the host's part, that cost %s.",
+      "%s came to the host %s, and as much went to the device %s. %s cost %s.",
       format_bytes(heaviest(trips$bytes, trips$cost)),
       count_of(sum(trips$direction == 2), "time"),
       count_of(sum(trips$direction == 1), "time"),
+      if (has_host_part(trips)) "With the host's part, that" else "That",
       format_time(sum(trips$cost))
     )
   })
@@ -40,12 +41,17 @@ find_small_copies <- function(run) {
   small$saving <- pmax(small$cost - small$memtransfersize / pinned_rate(run), 0)
   findings_by_line(run, small, function(small) {
     sprintf(
-      "%s of %s on average took %s, with the host's part.",
+      "%s of %s on average took %s%s.",
       count_of(sum(small$count), "copy", "copies"),
       format_bytes(round(sum(small$memtransfersize) / sum(small$count))),
-      format_time(sum(small$cost))
+      format_time(sum(small$cost)),
+      if (has_host_part(small)) ", with the host's part" else ""
     )
   })
+}
+
+has_host_part <- function(copies) {
+  any(copies$cost > copies$exposed)
 }
 
 # Pinning costs more than one copy, so it pays only in a loop.

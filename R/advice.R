@@ -30,7 +30,7 @@
 #' kernels are where the time goes. Rules whose cure is to edit a kernel pass over libraries' kernels.
 #'
 #' The gallery, `system.file("examples", package = "RCUDA")`, has a file for each rule, with a function
-#' `slow()` that draws it and its `cure()`.
+#' `slow()` that triggers it and its `cure()`.
 #'
 #' @param x A profile. For part of one, the rules that need idle time are left out.
 #' @return A data frame of class `CUDAAdvice`, largest saving first, with no rows if nothing is worth

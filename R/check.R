@@ -6,7 +6,7 @@ stop_argument <- function(name, what, x) {
 
 describe_value <- function(x) {
   if (is.null(x) || (is.atomic(x) && !is.object(x) && length(x) <= 3)) {
-    return(cli::ansi_strip(cli::ansi_strtrim(deparse1(as.vector(x)), 60)))
+    return(trim_text(deparse1(as.vector(x)), 60))
   }
   sprintf("an object of class %s and length %s", quoted(class(x)[1]), format_count(length(x)))
 }
@@ -52,7 +52,7 @@ need_package <- function(package, purpose) {
   }
 }
 
-check_readable <- function(path, kind = "io") {
+check_readable <- function(path, kind = "io", hint = NULL) {
   problem <- if (!file.exists(path)) {
     "it does not exist"
   } else if (dir.exists(path)) {
@@ -65,7 +65,7 @@ check_readable <- function(path, kind = "io") {
     stop_rcuda(
       kind,
       cause,
-      "Check the file's name and the working directory.",
+      c("Check the file's name and the working directory.", hint),
       file = path,
       line = NA_real_
     )

@@ -36,11 +36,6 @@ merge_intervals <- function(start, end) {
   merged
 }
 
-union_length <- function(start, end) {
-  union <- merge_intervals(start, end)
-  sum(union$end - union$start)
-}
-
 # `intervals` must be merged.
 is_inside <- function(times, intervals) {
   times < c(-Inf, intervals$end)[findInterval(times, intervals$start) + 1]

@@ -135,7 +135,7 @@ check_shape_columns <- function(x, arguments) {
       "argument",
       sprintf("This profile has no column %s.", quoted_list(lacking$column)),
       sprintf(
-        "Profile again with %s in the config, or give %s.",
+        "Use profileCUDA() with %s in the config, or give %s.",
         quoted_list(lacking$option),
         toString(sprintf("`%s`", unique(lacking$argument)))
       )

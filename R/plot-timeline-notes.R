@@ -10,6 +10,13 @@ timeline_title <- function(x) {
   }
 }
 
+# `xlim` is easily taken for seconds.
+empty_view_note <- function(x, xlim) {
+  if (nrow(x) > 0 && isFALSE(any(x$start <= xlim[2] & x$start + x$gputime >= xlim[1]))) {
+    sprintf("No GPU operation to show in these %s.", format_time(diff(xlim)))
+  }
+}
+
 folding_note <- function(n_lanes, n_rows) {
   if (n_rows < n_lanes) {
     sprintf(

@@ -54,6 +54,7 @@ draw_timeline <- function(x, xlim, main) {
     category_legend(unique(spans$category)),
     c(
       omission_notes(x),
+      empty_view_note(x, xlim),
       folding_note(nrow(lanes), length(rows)),
       crowding_note(spans, grid),
       if (is_close) sampling_note(interval)

@@ -1,12 +1,12 @@
 #' A GPU profile
 #'
 #' [profileCUDA()] and [readCUDAProfile()] return a data frame of class `CUDAProfileInfo`, with one
-#' row for each kernel, copy or memset, in start order. Times are microseconds and sizes are bytes.
-#' What is not known is `NA`.
+#' row for each kernel, copy or memset, by run and then in start order. Times are microseconds and sizes
+#' are bytes. What is not known is `NA`.
 #'
 #' | column | meaning |
 #' |---|---|
-#' | `method` | the name as recorded; copies are `memcpyHtoD`, `memcpyDtoH` and so on |
+#' | `method` | the name as recorded; RCUDA calls copies `memcpyHtoD` and so on, and other tools have their own names |
 #' | `gputime` | time on the GPU |
 #' | `cputime` | host time in the call that launched it, which all of a graph's operations share |
 #' | `occupancy` | theoretical occupancy of a kernel, 0 to 1 |
@@ -36,7 +36,7 @@
 #' tables, so on different runs it gives a plain data frame.
 #'
 #' @param x A profile.
-#' @param n The most operations to show.
+#' @param n The most rows to show.
 #' @param width The width to fit, in characters.
 #' @param ... For `rbind()`, profiles. Otherwise passed on.
 #' @return `format()` returns the lines that `print()` writes.

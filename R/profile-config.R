@@ -33,7 +33,7 @@ as_log_format <- function(format) {
 # Returns rcuda_c_parse_config()'s list, having warned of each line that has no effect.
 read_config <- function(path, counters = character()) {
   check_path(path, "config")
-  check_readable(path, "config")
+  check_readable(path, "config", "`config` is a file with one option a line: see ?cudaProfiler.")
   config <- with_file_context(path, .Call(rcuda_c_parse_config, read_bytes(path)))
   for (ignored in config$ignored) {
     warn_ignored(ignored, path, config$known_words)

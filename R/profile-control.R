@@ -25,7 +25,13 @@
 #'
 #' @section The configuration file:
 #' It has one option a line, in any letter case, and `#` starts a comment. An unknown word is
-#' ignored with a warning. The options marked * are in the default file.
+#' ignored with a warning. The options marked * are in the default file. Another file replaces that one,
+#' so to add an option:
+#'
+#' ```
+#' config <- tempfile()
+#' writeLines(c(readLines(system.file("prof.config", package = "RCUDA")), "blocktimes"), config)
+#' ```
 #'
 #' | option | adds |
 #' |---|---|
@@ -34,7 +40,8 @@
 #' | `gridsize` | `gridsizeX`, `gridsizeY` |
 #' | `gridsize3d`* | `gridsizeX`, `gridsizeY`, `gridsizeZ` |
 #' | `threadblocksize`* | `threadblocksizeX`, `threadblocksizeY`, `threadblocksizeZ` |
-#' | `dynsmemperblock`*, `stasmemperblock`* | dynamic and static shared memory for each block |
+#' | `dynsmemperblock`* | dynamic shared memory for each block |
+#' | `stasmemperblock`* | static shared memory for each block |
 #' | `regperthread`* | registers for each thread |
 #' | `localmemperthread`* | bytes of local memory for each thread; `NA` for a kernel launched only in graphs |
 #' | `streamid`* | the stream's number |

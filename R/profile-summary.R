@@ -3,12 +3,12 @@
 #' Adds up a profile's operations, largest GPU time first.
 #'
 #' @param object A profile.
-#' @param by What to group by: `"method"`; `"line"` or `"function"`, the innermost of your own code;
-#'   `"call"`, a tree of calls that looks inside packages; `"range"`, `"libcall"`, `"stream"`,
-#'   `"device"` or `"run"`.
+#' @param by What to group by: `"method"`, the kernel or kind of copy; `"line"` or `"function"`,
+#'   the innermost of your own code; `"call"`, a tree of calls that looks inside packages; `"range"`,
+#'   `"libcall"`, `"stream"`, `"device"` or `"run"`.
 #' @param x A summary.
 #' @inheritParams CUDAProfileInfo
-#' @param ... Passed on to `format()`.
+#' @param ... `print()` passes them on to `format()`. `summary()` takes none.
 #' @return A data frame of class `CUDAProfileSummaryInfo`. After the grouping columns it has:
 #'
 #' * `numCalls`: the number of operations, counting all that a row of a tool's summary stands for;
@@ -32,6 +32,7 @@
 #' summary(info)
 #' summary(info, by = "line")
 summary.CUDAProfileInfo <- function(object, by = "method", ...) {
+  chkDots(...)
   check_choice(by, names(summary_keys))
   result <- if (by == "call") {
     summarise_calls(object)
@@ -132,7 +133,8 @@ format.CUDAProfileSummaryInfo <- function(x, n = 20, width = cli::console_width(
   } else {
     c(group_cells(rows), figure_cells(rows))
   }
-  c(format_table(cells, names(cells)[1], width), format_hidden_rows(nrow(x), nrow(rows)))
+  fit <- if (names(cells)[1] == "name") fit_kernel_names else trim_text
+  c(format_table(cells, names(cells)[1], width, fit), format_hidden_rows(nrow(x), nrow(rows)))
 }
 
 # A line's code needs the room more than its operations' spread does.

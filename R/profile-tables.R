@@ -73,8 +73,11 @@ stop_lacking <- function(what, option) {
     "argument",
     sprintf("This profile has no %s.", what),
     c(
-      sprintf("Profile again with the option '%s' in the config.", option),
-      if (option == "rstack") "It works in profileCUDA(), and not in profileProgram()."
+      sprintf(
+        "profileCUDA() records that if its config has the option '%s': see ?cudaProfiler.",
+        option
+      ),
+      if (option == "rstack") "That option works in R itself, and not in profileProgram()."
     )
   )
 }

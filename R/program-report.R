@@ -112,8 +112,8 @@ why_program_is_empty <- function(programs, events) {
   if (isTRUE(sum(programs$profiled) == 0)) {
     if (isTRUE(sum(programs$unprofiled) == 0)) {
       paste(
-        "No process of the program initialised CUDA, or none that did kept its environment",
-        "variables, which containers and remote shells drop."
+        "No process of the program initialised CUDA, as far as RCUDA saw. If one should have, run",
+        "cudaDoctor(), and check that no container or remote shell drops the environment variables."
       )
     } else {
       character()

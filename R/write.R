@@ -28,7 +28,8 @@
 #' spaces, double quotes, backslashes or control characters in a name, so they become look-alikes.
 #'
 #' @param x A profile.
-#' @param file The file's name. An existing file is replaced only once the new one is whole.
+#' @param file The file's name. An existing file is replaced only once the new one is whole. Its
+#'   extension neither chooses the format nor compresses it.
 #' @param format `"csv"`, `"keyvalue"`, `"chrome"` or `"rprof"`, or anything else that
 #'   [cudaProfiler()] takes. The start of a name will do, and `"c"` is `"csv"`.
 #' @return `file`, invisibly.

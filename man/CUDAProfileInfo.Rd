@@ -18,7 +18,7 @@
 
 \item{x}{A profile.}
 
-\item{n}{The most operations to show.}
+\item{n}{The most rows to show.}
 
 \item{width}{The width to fit, in characters.}
 }
@@ -27,13 +27,13 @@
 }
 \description{
 \code{\link[=profileCUDA]{profileCUDA()}} and \code{\link[=readCUDAProfile]{readCUDAProfile()}} return a data frame of class \code{CUDAProfileInfo}, with one
-row for each kernel, copy or memset, in start order. Times are microseconds and sizes are bytes.
-What is not known is \code{NA}.
+row for each kernel, copy or memset, by run and then in start order. Times are microseconds and sizes
+are bytes. What is not known is \code{NA}.
 }
 \details{
 \tabular{ll}{
    column \tab meaning \cr
-   \code{method} \tab the name as recorded; copies are \code{memcpyHtoD}, \code{memcpyDtoH} and so on \cr
+   \code{method} \tab the name as recorded; RCUDA calls copies \code{memcpyHtoD} and so on, and other tools have their own names \cr
    \code{gputime} \tab time on the GPU \cr
    \code{cputime} \tab host time in the call that launched it, which all of a graph's operations share \cr
    \code{occupancy} \tab theoretical occupancy of a kernel, 0 to 1 \cr

@@ -68,7 +68,7 @@ Counters replay kernels and so hide idle time: profile once without them, and th
 kernels are where the time goes. Rules whose cure is to edit a kernel pass over libraries' kernels.
 
 The gallery, \code{system.file("examples", package = "RCUDA")}, has a file for each rule, with a function
-\code{slow()} that draws it and its \code{cure()}.
+\code{slow()} that triggers it and its \code{cure()}.
 }
 \examples{
 info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))

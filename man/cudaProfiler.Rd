@@ -93,14 +93,20 @@ only its own records.
 \section{The configuration file}{
 
 It has one option a line, in any letter case, and \verb{#} starts a comment. An unknown word is
-ignored with a warning. The options marked * are in the default file.\tabular{ll}{
+ignored with a warning. The options marked * are in the default file. Another file replaces that one,
+so to add an option:
+
+\if{html}{\out{<div class="sourceCode">}}\preformatted{config <- tempfile()
+writeLines(c(readLines(system.file("prof.config", package = "RCUDA")), "blocktimes"), config)
+}\if{html}{\out{</div>}}\tabular{ll}{
    option \tab adds \cr
    \code{timestamp} \tab \code{timestamp}: when the launching call began \cr
    \code{gpustarttimestamp}, \code{gpuendtimestamp} \tab those columns: nanoseconds since the profile began \cr
    \code{gridsize} \tab \code{gridsizeX}, \code{gridsizeY} \cr
    \code{gridsize3d}* \tab \code{gridsizeX}, \code{gridsizeY}, \code{gridsizeZ} \cr
    \code{threadblocksize}* \tab \code{threadblocksizeX}, \code{threadblocksizeY}, \code{threadblocksizeZ} \cr
-   \code{dynsmemperblock}\emph{, \code{stasmemperblock}} \tab dynamic and static shared memory for each block \cr
+   \code{dynsmemperblock}* \tab dynamic shared memory for each block \cr
+   \code{stasmemperblock}* \tab static shared memory for each block \cr
    \code{regperthread}* \tab registers for each thread \cr
    \code{localmemperthread}* \tab bytes of local memory for each thread; \code{NA} for a kernel launched only in graphs \cr
    \code{streamid}* \tab the stream's number \cr

@@ -16,15 +16,15 @@
 \arguments{
 \item{object}{A profile.}
 
-\item{by}{What to group by: \code{"method"}; \code{"line"} or \code{"function"}, the innermost of your own code;
-\code{"call"}, a tree of calls that looks inside packages; \code{"range"}, \code{"libcall"}, \code{"stream"},
-\code{"device"} or \code{"run"}.}
+\item{by}{What to group by: \code{"method"}, the kernel or kind of copy; \code{"line"} or \code{"function"},
+the innermost of your own code; \code{"call"}, a tree of calls that looks inside packages; \code{"range"},
+\code{"libcall"}, \code{"stream"}, \code{"device"} or \code{"run"}.}
 
-\item{...}{Passed on to \code{format()}.}
+\item{...}{\code{print()} passes them on to \code{format()}. \code{summary()} takes none.}
 
 \item{x}{A summary.}
 
-\item{n}{The most operations to show.}
+\item{n}{The most rows to show.}
 
 \item{width}{The width to fit, in characters.}
 }

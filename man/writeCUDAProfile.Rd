@@ -9,7 +9,8 @@ writeCUDAProfile(x, file, format = "csv")
 \arguments{
 \item{x}{A profile.}
 
-\item{file}{The file's name. An existing file is replaced only once the new one is whole.}
+\item{file}{The file's name. An existing file is replaced only once the new one is whole. Its
+extension neither chooses the format nor compresses it.}
 
 \item{format}{\code{"csv"}, \code{"keyvalue"}, \code{"chrome"} or \code{"rprof"}, or anything else that
 \code{\link[=cudaProfiler]{cudaProfiler()}} takes. The start of a name will do, and \code{"c"} is \code{"csv"}.}

@@ -94,6 +94,7 @@ rcuda_scene rcuda_scene_at(rcuda_backdrop_cursor *cursor, size_t stretch, double
   return scene;
 }
 
+/* One for each time that end_by() can be given. The ledger has no more room than this allows. */
 size_t rcuda_most_scenes(const rcuda_backdrop *backdrop) {
   return backdrop->stretches.size + 2 * backdrop->samples.size + backdrop->states.size +
          backdrop->running.size + backdrop->collecting.size;

@@ -18,6 +18,7 @@ size_t rcuda_count_activities(const rcuda_timeline *timeline) {
   return RCUDA_N_CAUSES * ((size_t)timeline->backdrop.n_frames + 1);
 }
 
+/* An idle piece ends with a scene, at a call's start or end, or as the GPU gets busy. */
 size_t rcuda_most_idle_pieces(const rcuda_timeline *timeline) {
   return rcuda_most_scenes(&timeline->backdrop) + 2 * timeline->calls.size + timeline->busy.size;
 }

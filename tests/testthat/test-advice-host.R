@@ -63,7 +63,7 @@ test_that("the fix names the settings of the framework on the stack", {
   expect_match(fix_in("running", "keras3::fit"), "steps_per_execution")
   expect_match(fix_in("blocked", "parallel::parLapply"), "waits for another of its cluster")
   expect_match(fix_in("running", "reticulate::py_call", method = "at::native::add"), "DataLoader")
-  expect_match(fix_in("running", "luz::fit", "forward"), "^Vectorise")
+  expect_match(fix_in("running", "luz::fit", "forward"), "^Speed this")
   expect_no_match(fix_in("running", "stats::rnorm"), "torch|batch")
 })
 
@@ -75,11 +75,14 @@ test_that("the user's code is not the framework's that evaluates it", {
   }
   expect_match(advice_in("RCUDA::copyToDevice", "base::inherits")$fix, "converting arguments")
   expect_match(advice_in("torch::torch_tensor", "rlang::is_call")$fix, "torch's own cost")
-  expect_match(advice_in("RCUDA::copyToDevice", "base::inherits", "stats::rnorm")$fix, "^Vectorise")
+  expect_match(
+    advice_in("RCUDA::copyToDevice", "base::inherits", "stats::rnorm")$fix,
+    "^Speed this"
+  )
   in_block <- advice_in("torch::with_no_grad", "base::force", line = 8L)
-  expect_match(in_block$fix, "^Vectorise")
+  expect_match(in_block$fix, "^Speed this")
   expect_no_match(in_block$evidence, "mostly in")
-  expect_match(advice_in("torch::with_no_grad", line = 8L)$fix, "^Vectorise")
+  expect_match(advice_in("torch::with_no_grad", line = 8L)$fix, "^Speed this")
 })
 
 test_that("torch's users are not told what they have done, or what does nothing", {
@@ -177,6 +180,16 @@ test_that("another tool's log is not charged with R's converting of numbers", {
   expect_gt(savings_of(trips), 17 * 2100)
   attr(trips, "tables")$runs$source <- "nvprof"
   expect_lte(savings_of(trips), 18 * (100 + 2 * 250))
+})
+
+test_that("the host's part of a copy is named only where it was counted", {
+  for (bytes in c(1e6, 8)) {
+    evidence <- function(start) {
+      cudaAdvice(copies(rep(c("HtoD", "DtoH"), 50), bytes, start = start))$evidence
+    }
+    expect_match(evidence(0:99 * 200), "the host's part")
+    expect_no_match(evidence(NA_real_), "the host's part")
+  }
 })
 
 test_that("setting up, and a pool that fills, are not allocating in a loop", {

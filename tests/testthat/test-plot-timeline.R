@@ -35,6 +35,12 @@ test_that("xlim is in the microseconds of `start`, and a narrow view counts from
   }
 })
 
+test_that("a view with no operation in it says how long it is", {
+  x <- readCUDAProfile(example_log())
+  expect_drawn(plot(x, xlim = c(0.329, 0.337)), "No GPU operation to show in these 8 ns.")
+  expect_no_match(drawn_text(plot(x, xlim = c(329e3, 337e3)))$text, "No GPU operation")
+})
+
 test_that("close up, R's line between calls agrees with the calls around it", {
   x <- recorded_profile("training")
   ranges <- cudaTable(x, "ranges")

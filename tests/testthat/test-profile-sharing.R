@@ -81,7 +81,7 @@ test_that("four recorded workers share their GPU, and their own work explains it
   workers <- readCUDAProfile(test_path("fixtures", "workers.csv.gz"))
   runs <- cudaTable(workers, "runs")
   start <- workers$start + 1e6 * (as.double(runs$origin) - as.double(runs$origin[1]))[workers$run]
-  busy <- union_length(start, start + workers$gputime)
+  busy <- with(merge_intervals(start, start + workers$gputime), sum(end - start))
   expect_lt(busy, 0.7 * sum(workers$gputime))
   expect_equal(unname(idle_by_run(workers)), runs$walltime - busy)
 

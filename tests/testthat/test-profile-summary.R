@@ -22,6 +22,7 @@ test_that("streams and devices are told apart by run", {
   expect_equal(summary(x, by = "stream")$gputime, rep(c(120, 100, 50), each = 2))
   expect_equal(summary(x, by = "device")$numCalls, c(3, 3))
   expect_equal(as.character(summary(x, by = "run")$run), c("a", "b"))
+  expect_warning(summary(x, group = "line"), "group")
   expect_error(summary(x[1:11], by = "stream"), "option 'streamid'", class = "rcuda_argument")
   expect_error(summary(x, by = "colour"), "'method', 'line'", class = "rcuda_argument")
 })
