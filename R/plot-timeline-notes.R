@@ -11,8 +11,9 @@ timeline_title <- function(x) {
 }
 
 # `xlim` is easily taken for seconds.
-empty_view_note <- function(x, xlim) {
-  if (nrow(x) > 0 && isFALSE(any(x$start <= xlim[2] & x$start + x$gputime >= xlim[1]))) {
+empty_view_note <- function(lanes, spans, xlim) {
+  is_stream <- lanes$kind == "stream"
+  if (any(is_stream) && !any(is_stream[spans$lane])) {
     sprintf("No GPU operation to show in these %s.", format_time(diff(xlim)))
   }
 }

@@ -46,6 +46,7 @@ draw_timeline <- function(x, xlim, main) {
   interval <- sampling_interval(x)
   is_close <- "R" %in% lanes$kind && isTRUE(interval > diff(xlim) / 30)
   spans <- visible_timeline(x, grid)$spans
+  emptiness <- empty_view_note(lanes, spans, xlim)
   spans <- take_rows(spans, !is.na(labels[spans$lane]))
 
   layout <- new_layout(
@@ -54,7 +55,7 @@ draw_timeline <- function(x, xlim, main) {
     category_legend(unique(spans$category)),
     c(
       omission_notes(x),
-      empty_view_note(x, xlim),
+      emptiness,
       folding_note(nrow(lanes), length(rows)),
       crowding_note(spans, grid),
       if (is_close) sampling_note(interval)

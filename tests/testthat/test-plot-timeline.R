@@ -39,6 +39,11 @@ test_that("a view with no operation in it says how long it is", {
   x <- readCUDAProfile(example_log())
   expect_drawn(plot(x, xlim = c(0.329, 0.337)), "No GPU operation to show in these 8 ns.")
   expect_no_match(drawn_text(plot(x, xlim = c(329e3, 337e3)))$text, "No GPU operation")
+  later <- rbind(
+    profile_of(list(start = 10, gputime = 5), origin = 100),
+    profile_of(list(start = 10, gputime = 5), origin = 100.0005, run = "b")
+  )
+  expect_no_match(drawn_text(plot(later, xlim = c(500, 520)))$text, "No GPU operation")
 })
 
 test_that("close up, R's line between calls agrees with the calls around it", {
