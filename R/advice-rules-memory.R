@@ -39,6 +39,9 @@ find_memory_growth <- function(run) {
 
 find_alloc_in_loop <- function(run) {
   calls <- take_rows(run$calls, run$calls$cause == "alloc")
+  if (nrow(calls) == 0) {
+    return(list())
+  }
   calls <- on_allocating_line(calls, run)
   is_free <- grepl("Free|Release|Unmap|Unregister", calls$name)
   calls$frees <- calls$count * is_free
@@ -63,8 +66,8 @@ find_alloc_in_loop <- function(run) {
 
 # Whether each time is in the second half of the run's work.
 is_late <- function(run, times) {
-  known <- c(run$operations$start, times)
-  times > (min(known, Inf, na.rm = TRUE) + max(known, -Inf, na.rm = TRUE)) / 2
+  starts <- run$operations$start
+  times > (min(starts, times, Inf, na.rm = TRUE) + max(starts, times, -Inf, na.rm = TRUE)) / 2
 }
 
 # Allocations with no kernel or free between them are one set-up, however many they are. Those that
