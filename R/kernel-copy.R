@@ -139,7 +139,7 @@ copy_layout <- function(x, type, to) {
   layout <- if (is_pinned_array(x)) {
     attr(x, "layout")
   } else {
-    array_layout(x, element %||% target$type %||% default_type(x, getOption("CUDA.useDouble", NA)))
+    array_layout(x, element %||% target$type %||% default_type(x, double_option()))
   }
   fixed <- (target %||% layout)$type
   if (!is.null(element) && element != fixed) {

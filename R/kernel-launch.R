@@ -166,7 +166,8 @@ check_stream <- function(stream, context) {
 # One for each argument; NA where the caller did not choose.
 double_choices <- function(as_double, is_given, count) {
   if (!is.logical(as_double) || anyNA(as_double) || !length(as_double) %in% c(1, count)) {
-    stop_argument(".numericAsDouble", "TRUE or FALSE, once or for each argument", as_double)
+    name <- if (is_given) ".numericAsDouble" else "options(CUDA.useDouble)"
+    stop_argument(name, "TRUE or FALSE, once or for each argument", as_double)
   }
   is_chosen <- is_given || !is.null(getOption("CUDA.useDouble"))
   rep_len(if (is_chosen) as_double else NA, count)

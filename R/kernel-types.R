@@ -64,6 +64,15 @@ default_type <- function(x, as_double) {
   if (isTRUE(as_double)) "double" else "float"
 }
 
+# NA where it is not set.
+double_option <- function() {
+  choice <- getOption("CUDA.useDouble", NA)
+  if (!identical(choice, NA)) {
+    check_flag(choice, "options(CUDA.useDouble)")
+  }
+  choice
+}
+
 # `what` names the value in the error. Raw vectors are bytes already.
 as_bytes <- function(x, type, what) {
   if (is.raw(x)) {

@@ -116,6 +116,27 @@ test_that("with bare PTX, a caller who did not choose is told once that doubles 
   )
 })
 
+test_that("an option CUDA.useDouble that is not a flag is refused by name, and costs no precision", {
+  result <- with_standin({
+    kernel <- loadModule(code = readLines(sample_kernel("dnorm.ptx")))$dnorm_kernel
+    refusals <- lapply(list("yes", 1), function(choice) {
+      withr::local_options(CUDA.useDouble = choice)
+      list(
+        outcome_of(copyToDevice(0.1))$error,
+        outcome_of(copyToPinned(0.1))$error,
+        outcome_of(.cuda(kernel, 0.1, 1L, 0, 1, gridBy = 1))$error
+      )
+    })
+    withr::local_options(CUDA.useDouble = TRUE)
+    list(refusals = unlist(refusals, recursive = FALSE), kept = copyToDevice(0.1)[])
+  })
+  expect_length(result$refusals, 6)
+  for (refusal in result$refusals) {
+    expect_condition_like(refusal, "rcuda_argument", "CUDA.useDouble.*must be TRUE or FALSE")
+  }
+  expect_identical(result$kept, 0.1)
+})
+
 test_that("memory is freed after a launch and by the collector, with one retry when it runs out", {
   result <- with_standin({
     kernel <- loadModule(sample_kernel("dnormOutput.ptx"))$dnorm_kernel
