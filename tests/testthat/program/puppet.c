@@ -55,6 +55,7 @@ static int fork_for(int n_steps) {
 }
 
 int main(int n_words, char **words) {
+  signal(SIGHUP, SIG_DFL); /* the tests may run under nohup */
   for (int i = 1; i < n_words; i++) {
     const char *step = words[i];
     char *value = strchr(words[i], '=');
