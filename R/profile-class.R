@@ -129,9 +129,12 @@ check_profile <- function(x) {
 # Whether x has each of its runs' operations, once.
 is_whole_profile <- function(x) {
   nrow(x) == sum(side_tables(x)$runs$operations) &&
-    (isFALSE(is.unsorted(x$id, strictly = TRUE)) ||
-      !anyDuplicated(x$id) ||
-      max(group_numbers(list(x$run, x$id))) == nrow(x))
+    (is_permutation(x$id) || max(group_numbers(list(x$run, x$id))) == nrow(x))
+}
+
+# Whether they are 1 to their number, in any order, which takes no hashing to find out.
+is_permutation <- function(numbers) {
+  length(numbers) == 0 || (is.integer(numbers) && min(tabulate(numbers, length(numbers))) == 1)
 }
 
 # Each part is list(operations, tables). Parts read from a growing log share a run, whose side

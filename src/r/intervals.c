@@ -3,13 +3,13 @@
 #include "r/entries.h"
 #include "r/vectors.h"
 
-static rcuda_intervals as_intervals(SEXP start_sexp, SEXP end_sexp) {
+static rcuda_intervals intervals_between(SEXP start_sexp, SEXP end_sexp) {
   return (rcuda_intervals){(size_t)XLENGTH(start_sexp), REAL(start_sexp), REAL(end_sexp)};
 }
 
 /* NULL unless they are in order of start, with no NA. */
 SEXP rcuda_c_merge_intervals(SEXP start_sexp, SEXP end_sexp) {
-  rcuda_intervals given = as_intervals(start_sexp, end_sexp);
+  rcuda_intervals given = intervals_between(start_sexp, end_sexp);
   if (!rcuda_are_known_and_sorted(&given)) return R_NilValue;
   size_t size = rcuda_merge_intervals(&given, NULL, NULL);
   SEXP result = PROTECT(rcuda_new_named_list(2));
@@ -20,8 +20,9 @@ SEXP rcuda_c_merge_intervals(SEXP start_sexp, SEXP end_sexp) {
 }
 
 SEXP rcuda_c_time_inside(SEXP start_sexp, SEXP end_sexp, SEXP merged_sexp) {
-  rcuda_intervals stretches = as_intervals(start_sexp, end_sexp);
-  rcuda_intervals merged = as_intervals(VECTOR_ELT(merged_sexp, 0), VECTOR_ELT(merged_sexp, 1));
+  rcuda_intervals stretches = intervals_between(start_sexp, end_sexp);
+  rcuda_intervals merged =
+      intervals_between(VECTOR_ELT(merged_sexp, 0), VECTOR_ELT(merged_sexp, 1));
   SEXP scratch = PROTECT(rcuda_new_long_vector(REALSXP, merged.size));
   SEXP inside = rcuda_new_long_vector(REALSXP, stretches.size);
   rcuda_time_inside(&stretches, &merged, REAL(scratch), REAL(inside));

@@ -2,7 +2,7 @@
 
 typedef struct {
   double start, end;
-  int activity;
+  size_t activity; /* two ints would be compared as one word, through memory: twice the time */
   rcuda_gpu_state gpu;
 } piece;
 
@@ -48,14 +48,14 @@ static inline piece piece_at(sweep *at, const rcuda_timeline *timeline, rcuda_sc
       if (frame > 0) scene.frame = frame;
     }
   }
-  return (piece){time, end, RCUDA_N_CAUSES * scene.frame + scene.cause - 1, gpu};
+  return (piece){time, end, (size_t)(RCUDA_N_CAUSES * scene.frame + scene.cause - 1), gpu};
 }
 
 static inline void record(piece done, double *const *times, rcuda_ledger *ledger) {
   if (!(done.end > done.start)) return;
   times[done.gpu][done.activity] += done.end - done.start;
   if (ledger && done.gpu == RCUDA_GPU_IDLE) {
-    rcuda_ledger_add(ledger, done.start, done.end, done.activity);
+    rcuda_ledger_add(ledger, done.start, done.end, (int)done.activity);
   }
 }
 

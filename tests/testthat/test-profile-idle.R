@@ -88,6 +88,8 @@ test_that("each device and each run has its own idle time", {
 test_that("idle time refuses part of a profile, and one without stacks", {
   x <- read_lines(timeline_log())
   expect_error(cudaIdleTime(x[1, ]), "whole profile", class = "rcuda_argument")
+  expect_error(cudaIdleTime(x[rep(1, nrow(x)), ]), "whole profile", class = "rcuda_argument")
+  expect_identical(cudaIdleTime(x[rev(seq_len(nrow(x))), ]), cudaIdleTime(x))
   expect_error(
     cudaIdleTime(rbind(x, read_lines(small_log()))),
     "every run",
