@@ -22,7 +22,7 @@ launch_time <- function() {
 
 # Gives each measure's median, having run them in turn, as a machine's speed drifts.
 in_turn <- function(times, ...) {
-  measures <- list(...)
+  measures <- c(...)
   apply(replicate(times, vapply(measures, function(measure) measure(), 1)), 1, stats::median)
 }
 
@@ -34,13 +34,22 @@ under_rcuda <- function(measure, ...) {
   }
 }
 
-under_floor <- function(measure, n_parts = 3L) {
+under_floor <- function(measure, has_callback = TRUE, has_api_records = TRUE, times_calls = FALSE) {
   function() {
-    .C("start_floor", n_parts)
+    .C("start_floor", has_callback, has_api_records, times_calls)
     figure <- measure()
     stopifnot(.C("stop_floor", n_kernels = 0L)$n_kernels > 0)
     figure
   }
+}
+
+under_parts_of_floor <- function(measure) {
+  c(
+    kernels = under_floor(measure, has_callback = FALSE, has_api_records = FALSE),
+    callback = under_floor(measure, has_api_records = FALSE),
+    timed = under_floor(measure, has_api_records = FALSE, times_calls = TRUE),
+    floor = under_floor(measure)
+  )
 }
 
 # time_launches() makes 1,000 launches of its own first.
@@ -91,13 +100,7 @@ trial_after <- function() {
 }
 
 trial_launch <- function() {
-  times <- in_turn(
-    9,
-    kernels = under_floor(time_native, 1L),
-    records = under_floor(time_native, 2L),
-    floor = under_floor(time_native),
-    launch = under_rcuda(time_native)
-  )
+  times <- in_turn(9, under_parts_of_floor(time_native), launch = under_rcuda(time_native))
   c(times, launch_over_floor = times[["launch"]] / times[["floor"]])
 }
 
@@ -107,16 +110,28 @@ trial_nsys <- function() {
 }
 
 trial_latency <- function() {
-  kernel <- RCUDA::loadModule(system.file("sampleKernels", "dnorm.ptx", package = "RCUDA"))
+  module <- RCUDA::loadModule(system.file("sampleKernels", "dnorm.ptx", package = "RCUDA"))
+  kernel <- module$dnorm_kernel
   x <- RCUDA::cudaMalloc(256)
   launch <- function(count, is_async) {
     for (i in seq_len(count)) {
-      RCUDA::.cuda(kernel$dnorm_kernel, x, 256L, 0, 1, gridBy = x, .async = is_async)
+      RCUDA::.cuda(module$dnorm_kernel, x, 256L, 0, 1, gridBy = x, .async = is_async)
     }
     RCUDA::cudaDeviceSynchronize()
   }
-  each_launch <- function(is_async) function() 1e6 * seconds_for(launch(5000, is_async)) / 5000
-  launches <- in_turn(7, cuda_async = each_launch(TRUE), cuda_waiting = each_launch(FALSE))
+  launch_kernel <- function(count) {
+    for (i in seq_len(count)) {
+      RCUDA::.cuda(kernel, x, 256L, 0, 1, gridBy = x)
+    }
+  }
+  each_launch <- function(loop, ...) function() 1e6 * seconds_for(loop(5000, ...)) / 5000
+  launches <- in_turn(
+    7,
+    cuda_async = each_launch(launch, TRUE),
+    cuda_waiting = each_launch(launch, FALSE),
+    cuda_one_kernel = each_launch(launch_kernel),
+    native_waiting = function() time_native("time_awaited_launches", 5000L)
+  )
   round_one <- function() {
     1000 * seconds_for(stopifnot(nrow(RCUDA::profileCUDA(launch(1, TRUE))) == 1))
   }
@@ -145,13 +160,19 @@ trial_libcall <- function() {
 }
 
 trial_training <- function() {
-  unlist(lapply(training_loops(), function(loop) {
-    times <- in_turn(7, step = loop, ratio = under_rcuda(loop), floor = under_floor(loop))
+  loops <- training_loops()
+  over_step <- function(loop, ...) {
+    times <- in_turn(7, step = loop, ratio = under_rcuda(loop), ...)
     c(times["step"], times[-1] / times[["step"]])
-  }))
+  }
+  c(
+    conv = over_step(loops$conv, floor = under_floor(loops$conv)),
+    dense = over_step(loops$dense, under_parts_of_floor(loops$dense))
+  )
 }
 
-# It never lets go of CUPTI, so all that is unprofiled comes first.
+# It never lets go of CUPTI, so the unprofiled launches come first. The networks' plain steps take
+# turns with the profiled ones, and what it leaves behind in them counts in its favour.
 trial_torch_profiler <- function() {
   loops <- training_loops()
   profiler <- reticulate::import("torch.profiler")
@@ -166,19 +187,19 @@ trial_torch_profiler <- function() {
   }
   cuda_alone <- function(measure) under_torch(measure, activities = list(kinds$CUDA))
   unprofiled <- launch_time()
-  steps <- vapply(loops, median_of, 1, times = 5)
   round_one <- function() {
     1000 * seconds_for(cuda_alone(function() reticulate::import("torch")$ones(1L, device = "cuda")))
   }
   rounds <- c(first_round = round_one(), round_one = median_of(3, round_one))
-  profiled <- vapply(loops, FUN.VALUE = 1, function(loop) {
-    median_of(3, function() under_torch(loop, with_stack = TRUE)$figure)
+  slowdowns <- vapply(loops, FUN.VALUE = 1, function(loop) {
+    times <- in_turn(7, loop, function() under_torch(loop, with_stack = TRUE)$figure)
+    times[2] / times[1]
   })
   before_mib <- resident_mib()
   run <- cuda_alone(function() launch_exactly(1e5))
   figures <- c(
     rounds,
-    profiled / steps,
+    slowdowns,
     launch = run$figure,
     stop = run$stop + seconds_for(run$profile$key_averages()$table()),
     memory = resident_mib() - before_mib,
@@ -204,11 +225,19 @@ trial_memory <- function() {
 
 trial_analysis <- function() {
   analyses <- list(summary = summary, idle = RCUDA::cudaIdleTime, advice = RCUDA::cudaAdvice)
-  times <- vapply(c(1e5, 1e6), FUN.VALUE = numeric(3), function(count) {
-    profile <- RCUDA::profileCUDA(launch_exactly(count))
+  time_analyses <- function(profile) {
+    force(profile)
     vapply(analyses, function(analyse) median_of(3, function() seconds_for(analyse(profile))), 1)
+  }
+  times <- vapply(c(1e5, 1e6), FUN.VALUE = numeric(3), function(count) {
+    time_analyses(RCUDA::profileCUDA(launch_exactly(count)))
   })
-  c(times[, 2], tenfold = sum(times[, 2]) / sum(times[, 1]))
+  source("bench/large-profile.R", helpers <- new.env())
+  c(
+    times[, 2],
+    tenfold = sum(times[, 2]) / sum(times[, 1]),
+    training = time_analyses(helpers$large_profile(1e6))
+  )
 }
 
 arguments <- commandArgs(TRUE)

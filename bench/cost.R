@@ -22,8 +22,9 @@ trials <- grep(pattern, c(rep(round, rounds), "libcall", "memory", "analysis"), 
 rows <- c(
   unprofiled = "an empty launch, us: unprofiled",
   kernels = "  under bare CUPTI: kernel records",
-  records = "    and API records",
-  floor = "    and an empty callback, the floor",
+  callback = "    and an empty callback",
+  timed = "    and calls timed in callbacks",
+  floor = "    or by API records, the floor",
   launch = "  under RCUDA",
   torch_launch = "  under torch.profiler, with no stacks",
   nsys_launch = "  under nsys",
@@ -35,7 +36,10 @@ rows <- c(
   conv.ratio = "  under RCUDA, over that",
   torch_conv = "  under torch.profiler with stacks, over that",
   dense.step = "a small dense network's step, ms",
-  dense.floor = "  under bare CUPTI, over that",
+  dense.kernels = "  under bare CUPTI, over that: kernel records",
+  dense.callback = "    and an empty callback",
+  dense.timed = "    and calls timed in callbacks",
+  dense.floor = "    or by API records, the floor",
   dense.ratio = "  under RCUDA, over that",
   torch_dense = "  under torch.profiler with stacks, over that",
   stop = "stop to table, 100,000 launches, s: RCUDA",
@@ -50,10 +54,15 @@ rows <- c(
   torch_memory = "  torch.profiler's, for 100,000 and their table",
   cuda_async = ".cuda() on device data, us: .async = TRUE",
   cuda_waiting = "  waiting for each kernel",
+  cuda_one_kernel = "    with module$name outside the loop",
+  native_waiting = "    an empty launch and its wait, from C",
   summary = "1,000,000 launches, s: summary()",
   idle = "  cudaIdleTime()",
   advice = "  cudaAdvice()",
   tenfold = "  all three, over their time for 100,000",
+  training.summary = "1,000,000 operations of torch, s: summary()",
+  training.idle = "  cudaIdleTime()",
+  training.advice = "  cudaAdvice()",
   product = "a small cuBLAS product under RCUDA, us: without libcall",
   libcall = "  what libcall adds"
 )
@@ -95,7 +104,6 @@ run_trial <- function(trial, library) {
     words <- c("nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-o", tempfile(), words)
   }
   seconds <- system.time(system2(words[1], shQuote(words[-1]), output, output))[["elapsed"]]
-  message(sprintf("%s: %.0f s", trial, seconds))
   if (!file.exists(result)) {
     warning(
       paste(c(paste(trial, "failed:"), readLines(output)), collapse = "\n"),
@@ -103,7 +111,9 @@ run_trial <- function(trial, library) {
     )
     return(c(failed = 1))
   }
-  readRDS(result)
+  figures <- readRDS(result)
+  message(sprintf("%s, %.0f s: %s", trial, seconds, toString(paste(names(figures), signif(figures, 4)))))
+  figures
 }
 
 figures <- unlist(lapply(trials, run_trial, build_floor()))
