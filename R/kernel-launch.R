@@ -17,7 +17,8 @@
 #' length 1, name it in `outputs` or use [copyToDevice()].
 #'
 #' A launch is quickest when nothing has to be copied: when its arguments are device arrays and single
-#' numbers, in the parameters' order, and `outputs` picks none of them.
+#' numbers, in the parameters' order, and `outputs` picks none of them. In a tight loop, take the
+#' kernel from its module once, before the loop.
 #'
 #' RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 #' `rcuda_driver`, whose field `restart` says whether R must be restarted to use CUDA again.

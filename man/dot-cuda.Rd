@@ -80,7 +80,8 @@ number goes by value, as its R type suggests, and anything longer as an array. T
 length 1, name it in \code{outputs} or use \code{\link[=copyToDevice]{copyToDevice()}}.
 
 A launch is quickest when nothing has to be copied: when its arguments are device arrays and single
-numbers, in the parameters' order, and \code{outputs} picks none of them.
+numbers, in the parameters' order, and \code{outputs} picks none of them. In a tight loop, take the
+kernel from its module once, before the loop.
 
 RCUDA cannot check that the kernel stays inside its arrays. A fault is an error of class
 \code{rcuda_driver}, whose field \code{restart} says whether R must be restarted to use CUDA again.

@@ -2,7 +2,7 @@
 
 typedef struct {
   double start, end;
-  size_t activity; /* two ints would be compared as one word, through memory: twice the time */
+  size_t activity; /* GCC would compare two ints as one word, through memory, which stalls */
   rcuda_gpu_state gpu;
 } piece;
 
