@@ -43,6 +43,26 @@ under_floor <- function(measure, has_callback = TRUE, has_api_records = TRUE, ti
   }
 }
 
+# A function that runs a measure under torch.profiler with these options.
+torch_profiler <- function(...) {
+  new_profile <- reticulate::import("torch.profiler")$profile
+  # With stacks, it fails an assertion on a module that no Python frame has called.
+  call_from_python <- reticulate::py_eval("lambda f: f()")
+  function(measure) {
+    profile <- new_profile(...)
+    profile$start()
+    figure <- NULL
+    call_from_python(function() figure <<- measure())
+    list(figure = figure, stop = seconds_for(profile$stop()), profile = profile)
+  }
+}
+
+# It never lets go of CUPTI. What that adds to later unprofiled steps counts in its favour.
+under_torch_with_stacks <- function(measure) {
+  with_stacks <- torch_profiler(with_stack = TRUE)
+  function() with_stacks(measure)$figure
+}
+
 under_parts_of_floor <- function(measure) {
   c(
     kernels = under_floor(measure, has_callback = FALSE, has_api_records = FALSE),
@@ -57,12 +77,9 @@ launch_exactly <- function(count) {
   time_native(count = as.integer(count) - 1000L)
 }
 
-# Milliseconds a step, for a network that keeps the GPU waiting for R and one that is all launches.
-training_loops <- function() {
-  training <- new.env()
-  library(RCUDA)
-  source("tools/training.R", training)
-  torch <- training$torch
+# A function that gives the milliseconds of a step, for a network that is all launches.
+dense_loop <- function() {
+  torch <- reticulate::import("torch", convert = FALSE)
   nn <- torch$nn
   model <- nn$Sequential(nn$Linear(256L, 512L), nn$ReLU(), nn$Linear(512L, 1L))$cuda()
   optimizer <- torch$optim$Adam(model$parameters())
@@ -76,15 +93,34 @@ training_loops <- function() {
     }
     torch$cuda$synchronize()
   }
-  each_step <- function(train, steps) {
-    train(steps)
-    function() {
-      gc()
-      train(2) # a profiler's first sight of each kernel is a cost of starting, not of a step
-      1000 * seconds_for(train(steps)) / steps
-    }
+  fit(100)
+  function() {
+    gc()
+    fit(2) # a profiler's first sight of each kernel is a cost of starting, not of a step
+    1000 * seconds_for(fit(100)) / 100
   }
-  list(conv = each_step(training$train, 8), dense = each_step(fit, 100))
+}
+
+# The same for a network that waits for R to prepare each batch. That time varies by more than a
+# profiler adds, so the `rest` of the step is given too.
+convolution_loop <- function() {
+  library(RCUDA)
+  source("tools/training.R", training <- new.env())
+  next_batch <- training$next_batch
+  preparing <- 0
+  training$next_batch <- function(size) {
+    seconds <- seconds_for(batch <- next_batch(size))
+    preparing <<- preparing + seconds
+    batch
+  }
+  training$train(8)
+  function() {
+    gc()
+    training$train(2)
+    preparing <<- 0
+    seconds <- seconds_for(training$train(8))
+    1000 * c(step = seconds, rest = seconds - preparing) / 8
+  }
 }
 
 resident_mib <- function(field = "VmRSS") {
@@ -159,47 +195,40 @@ trial_libcall <- function() {
   c(times["product"], libcall = times[["with"]] - times[["product"]])
 }
 
-trial_training <- function() {
-  loops <- training_loops()
-  over_step <- function(loop, ...) {
-    times <- in_turn(7, step = loop, ratio = under_rcuda(loop), ...)
-    c(times["step"], times[-1] / times[["step"]])
-  }
-  c(
-    conv = over_step(loops$conv, floor = under_floor(loops$conv)),
-    dense = over_step(loops$dense, under_parts_of_floor(loops$dense))
-  )
+trial_dense <- function() {
+  loop <- dense_loop()
+  times <- in_turn(7, step = loop, ratio = under_rcuda(loop), under_parts_of_floor(loop))
+  c(dense = c(times["step"], times[-1] / times[["step"]]))
 }
 
-# It never lets go of CUPTI, so the unprofiled launches come first. The networks' plain steps take
-# turns with the profiled ones, and what it leaves behind in them counts in its favour.
-trial_torch_profiler <- function() {
-  loops <- training_loops()
-  profiler <- reticulate::import("torch.profiler")
-  kinds <- profiler$ProfilerActivity
-  # With stacks, torch.profiler fails an assertion on a module that no Python frame has called.
-  call_from_python <- reticulate::py_eval("lambda f: f()")
-  under_torch <- function(measure, ...) {
-    profile <- profiler$profile(...)
-    profile$start()
-    figure <- call_from_python(function() measure())
-    list(figure = figure, stop = seconds_for(profile$stop()), profile = profile)
+trial_convolution <- function() {
+  loop <- convolution_loop()
+  beside_plain <- function(profiled) {
+    pairs <- replicate(25, {
+      plain <- loop()
+      slowed <- profiled()
+      c(plain, ratio = slowed[["step"]] / plain[["step"]], added = slowed[["rest"]] - plain[["rest"]])
+    })
+    apply(pairs, 1, stats::median)
   }
-  cuda_alone <- function(measure) under_torch(measure, activities = list(kinds$CUDA))
+  c(conv = beside_plain(under_rcuda(loop)), torch_conv = beside_plain(under_torch_with_stacks(loop)))
+}
+
+trial_torch_profiler <- function() {
+  loop <- dense_loop()
+  kinds <- reticulate::import("torch.profiler")$ProfilerActivity
+  cuda_alone <- torch_profiler(activities = list(kinds$CUDA))
   unprofiled <- launch_time()
   round_one <- function() {
     1000 * seconds_for(cuda_alone(function() reticulate::import("torch")$ones(1L, device = "cuda")))
   }
   rounds <- c(first_round = round_one(), round_one = median_of(3, round_one))
-  slowdowns <- vapply(loops, FUN.VALUE = 1, function(loop) {
-    times <- in_turn(7, loop, function() under_torch(loop, with_stack = TRUE)$figure)
-    times[2] / times[1]
-  })
+  steps <- in_turn(7, loop, under_torch_with_stacks(loop))
   before_mib <- resident_mib()
   run <- cuda_alone(function() launch_exactly(1e5))
   figures <- c(
     rounds,
-    slowdowns,
+    dense = steps[2] / steps[1],
     launch = run$figure,
     stop = run$stop + seconds_for(run$profile$key_averages()$table()),
     memory = resident_mib() - before_mib,
