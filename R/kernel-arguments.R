@@ -84,7 +84,8 @@ value_type <- function(x, parameter) {
   paste0(if (isTRUE(x < 0)) "int" else "uint", 8 * parameter$size) # PTX does not keep signedness
 }
 
-# What src/r/live/resident.c may pass to a parameter. NULL refuses, and an NA type takes any array.
+# What src/r/live/resident.c may pass to a parameter, in the order in which it reads them. NULL
+# refuses, and an NA type takes any array.
 resident_parameter <- function(parameter) {
   takes_number <- !isTRUE(parameter$is_pointer) && !parameter$is_structure
   list(

@@ -70,7 +70,7 @@
   }
   # Straight to C if there is nothing to copy: each R function on the way would add a tenth.
   is_by_count <- !missing(gridBy)
-  has_launched <- inherits(fun, "CUDAKernel") &&
+  has_launched <- is.list(fun) &&
     missing(gridDim) == is_by_count &&
     (missing(.numericAsDouble) || is_flag(.numericAsDouble)) &&
     .Call(

@@ -150,7 +150,8 @@ new_kernels <- function(handle, layouts, declarations) {
 
 #' @rawNamespace S3method("$", CUDAModule, get_kernel)
 get_kernel <- function(x, name) {
-  .subset2(x, name) %||% x[[name]]
+  kernel <- .subset2(x, name)
+  if (is.null(kernel)) x[[name]] else kernel # `%||%` would slow each launch in a loop
 }
 
 #' @export

@@ -79,20 +79,26 @@ static const element_type *as_element_type(SEXP type_sexp) {
   Rf_error("'%s' is not an element type", name);
 }
 
-R_xlen_t rcuda_first_misfit(SEXP x_sexp, SEXP type_sexp) {
-  const element_type *type = as_element_type(type_sexp);
-  if (type->past == 0 || TYPEOF(x_sexp) == RAWSXP) return 0;
-  numbers x = numbers_of(x_sexp);
-  for (R_xlen_t i = 0; i < x.count; i++) {
-    double value = number_at(x, i);
-    bool fits = value >= type->least && value < type->past && value == trunc(value);
-    if (!fits) return i + 1;
-  }
-  return 0;
+static inline bool holds(const element_type *type, double value) {
+  return type->past == 0 || (value >= type->least && value < type->past && value == trunc(value));
 }
 
+/* The position, from 1, of the first value that the type cannot hold, or 0. */
 SEXP rcuda_c_first_misfit(SEXP x_sexp, SEXP type_sexp) {
-  return Rf_ScalarReal((double)rcuda_first_misfit(x_sexp, type_sexp));
+  const element_type *type = as_element_type(type_sexp);
+  if (type->past == 0 || TYPEOF(x_sexp) == RAWSXP) return Rf_ScalarReal(0);
+  numbers x = numbers_of(x_sexp);
+  for (R_xlen_t i = 0; i < x.count; i++) {
+    if (!holds(type, number_at(x, i))) return Rf_ScalarReal((double)i + 1);
+  }
+  return Rf_ScalarReal(0);
+}
+
+bool rcuda_encode_number(double value, SEXP type_sexp, void *element) {
+  const element_type *type = as_element_type(type_sexp);
+  if (!holds(type, value)) return false;
+  type->store(element, (numbers){false, &value, 1});
+  return true;
 }
 
 void rcuda_encode(SEXP x, SEXP type_sexp, void *array) {

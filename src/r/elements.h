@@ -4,10 +4,10 @@
 
 #include "r/glue.h"
 
-/* The position, from 1, of the first value that the type cannot hold, or 0. */
-R_xlen_t rcuda_first_misfit(SEXP x, SEXP type_sexp);
+/* False if the type cannot hold the value. */
+bool rcuda_encode_number(double value, SEXP type_sexp, void *element);
 
-/* `array` has room for x, in which rcuda_first_misfit() has found nothing. */
+/* `array` has room for x, in which rcuda_c_first_misfit() has found nothing. */
 void rcuda_encode(SEXP x, SEXP type_sexp, void *array);
 
 /* `mode_sexp` is "raw" for the bytes as they are. Otherwise it is "logical", "integer", "double" or

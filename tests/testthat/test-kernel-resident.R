@@ -72,6 +72,25 @@ test_that("`fun` is checked first, and `blockDim` is evaluated before `gridDim`"
   expect_equal(outcomes$c[[1]]$shape[1:6], c(4, 1, 1, 250, 1, 1))
 })
 
+test_that("a list that is no kernel, and a kernel that a forked child inherits, launch nothing", {
+  result <- with_standin({
+    kernel <- loadModule(sample_kernel("dnorm.ptx"))$dnorm_kernel
+    x <- cudaMalloc(1)
+    attempt <- function(fun) {
+      error <- outcome_of(.cuda(fun, x, 1L, 0, 1, gridBy = 1))$error
+      list(error = error, launches = calls_to("cuLaunchKernel"))
+    }
+    list(
+      bare = attempt(unclass(kernel)),
+      forked = parallel::mccollect(parallel::mcparallel(attempt(kernel)))[[1]],
+      parent = attempt(kernel)
+    )
+  })
+  expect_condition_like(result$bare$error, "rcuda_argument", "`fun`")
+  expect_condition_like(result$forked$error, "rcuda_argument", "R has forked")
+  expect_equal(vapply(result, `[[`, 1L, "launches"), c(bare = 0, forked = 0, parent = 1))
+})
+
 test_that("each mistake is still refused", {
   mistakes <- alist(
     run(x, 1L, 0, gridBy = 1),

@@ -1,7 +1,18 @@
 #include "r/live/live.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static pid_t this_process; /* kept, as each launch asks and getpid() is a system call */
+
+static void note_process(void) {
+  this_process = getpid();
+}
+
+bool rcuda_is_of_this_process(const rcuda_handle *handle) {
+  return handle && handle->process == this_process;
+}
 
 void rcuda_stop_on_result(CUresult result, const char *doing) {
   rcuda_error err;
@@ -34,7 +45,7 @@ CUresult rcuda_check_context(const rcuda_handle *handle) {
 
 /* After a fork, or once another library has reset the context, the address is someone else's. */
 static bool still_exists(const rcuda_handle *handle) {
-  return handle->process == getpid() && rcuda_check_context(handle) == CUDA_SUCCESS;
+  return rcuda_is_of_this_process(handle) && rcuda_check_context(handle) == CUDA_SUCCESS;
 }
 
 static void finalize_handle(SEXP handle_xptr) {
@@ -53,7 +64,9 @@ SEXP rcuda_new_handle(CUcontext context) {
   rcuda_handle *handle = calloc(1, sizeof *handle);
   if (!handle) Rf_error("Out of host memory.");
   R_SetExternalPtrAddr(handle_xptr, handle);
-  handle->process = getpid();
+  if (this_process == 0) pthread_atfork(NULL, NULL, note_process);
+  note_process();
+  handle->process = this_process;
   handle->context = context;
   if (!context)
     rcuda_stop_on_result(rcuda_driver.context_current(&handle->context), "find the context");
@@ -72,6 +85,5 @@ SEXP rcuda_c_handle_release(SEXP handle_xptr) {
 SEXP rcuda_c_handle_context(SEXP handle_xptr) {
   const rcuda_handle *handle =
       TYPEOF(handle_xptr) == EXTPTRSXP ? rcuda_handle_of(handle_xptr) : NULL;
-  return Rf_ScalarReal(handle && handle->process == getpid() ? (double)handle->context_id
-                                                             : NA_REAL);
+  return Rf_ScalarReal(rcuda_is_of_this_process(handle) ? (double)handle->context_id : NA_REAL);
 }

@@ -6,20 +6,24 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_PARAMETERS = 64 };
 
+/* The elements of resident_parameter()'s list, in R/kernel-arguments.R. */
+enum { NAME, ARRAY_TYPE, VALUE_TYPES };
+
 static SEXP element(SEXP list, const char *name) {
-  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  for (R_xlen_t i = 0; TYPEOF(list) == VECSXP && i < Rf_xlength(names); i++) {
+  SEXP names = TYPEOF(list) == VECSXP ? Rf_getAttrib(list, R_NamesSymbol) : R_NilValue;
+  for (R_xlen_t i = 0, count = Rf_xlength(names); i < count; i++) {
     if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
   }
   return R_NilValue;
 }
 
 static SEXP layout_field(SEXP array_xptr, const char *name) {
-  return element(Rf_getAttrib(array_xptr, Rf_install("layout")), name);
+  static SEXP layout_symbol;
+  if (!layout_symbol) layout_symbol = Rf_install("layout");
+  return element(Rf_getAttrib(array_xptr, layout_symbol), name);
 }
 
 static bool lives_beside(SEXP x, const char *class, const rcuda_handle *module) {
@@ -70,7 +74,7 @@ static bool take_grid_by(SEXP grid_by, const rcuda_handle *module, rcuda_launch 
 
 /* R keeps one copy of each string, so equal names have one address. */
 static bool takes_array(SEXP parameter, SEXP array_xptr) {
-  SEXP wanted = element(parameter, "array_type");
+  SEXP wanted = VECTOR_ELT(parameter, ARRAY_TYPE);
   if (Rf_isNull(wanted)) return false;
   return Rf_asChar(wanted) == NA_STRING ||
          Rf_asChar(wanted) == Rf_asChar(layout_field(array_xptr, "type")) ||
@@ -78,13 +82,12 @@ static bool takes_array(SEXP parameter, SEXP array_xptr) {
 }
 
 static bool take_value(SEXP parameter, SEXP x, uint64_t *bytes) {
-  SEXP types = element(parameter, "value_types");
+  SEXP types = VECTOR_ELT(parameter, VALUE_TYPES);
   if (Rf_isNull(types) || Rf_isObject(x) || !(is_flag(x) || is_plain_number(x)) || XLENGTH(x) != 1)
     return false;
-  SEXP type = VECTOR_ELT(types, (TYPEOF(x) == REALSXP ? 0 : 2) + (Rf_asReal(x) < 0));
-  if (rcuda_first_misfit(x, type) > 0) return false;
-  rcuda_encode(x, type, bytes);
-  return true;
+  double value = Rf_asReal(x);
+  SEXP type = VECTOR_ELT(types, (TYPEOF(x) == REALSXP ? 0 : 2) + (value < 0));
+  return rcuda_encode_number(value, type, bytes);
 }
 
 static bool take_arguments(SEXP arguments, SEXP signature, const rcuda_handle *module,
@@ -95,7 +98,7 @@ static bool take_arguments(SEXP arguments, SEXP signature, const rcuda_handle *m
     SEXP parameter = VECTOR_ELT(signature, i);
     SEXP name = Rf_isNull(names) ? R_BlankString : STRING_ELT(names, i);
     if (name == NA_STRING) return false;
-    if (name != R_BlankString && name != Rf_asChar(element(parameter, "name"))) return false;
+    if (name != R_BlankString && name != Rf_asChar(VECTOR_ELT(parameter, NAME))) return false;
     if (lives_beside(x, "CUDADeviceArray", module) && takes_array(parameter, x)) {
       parameters[i] = &rcuda_handle_of(x)->address;
     } else if (take_value(parameter, x, &values[i])) {
@@ -125,8 +128,8 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP shared_sexp, SEXP
                          .grid = {1, 1, 1},
                          .block = {1, 1, 1}};
   bool is_ready =
-      module && module->process == getpid() && TYPEOF(signature) == VECSXP &&
-      TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
+      rcuda_is_of_this_process(module) && Rf_inherits(kernel, "CUDAKernel") &&
+      TYPEOF(signature) == VECSXP && TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
       XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
       is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
       (Rf_isNull(stream_xptr) || lives_beside(stream_xptr, "CUDAStream", module)) &&
