@@ -204,9 +204,15 @@ trial_dense <- function() {
 trial_convolution <- function() {
   loop <- convolution_loop()
   beside_plain <- function(profiled) {
-    pairs <- replicate(25, {
-      plain <- loop()
-      slowed <- profiled()
+    # Each goes first in turn, as R's collections can fall in every other loop.
+    pairs <- vapply(rep(c(TRUE, FALSE), 12), FUN.VALUE = numeric(4), function(is_plain_first) {
+      if (is_plain_first) {
+        plain <- loop()
+        slowed <- profiled()
+      } else {
+        slowed <- profiled()
+        plain <- loop()
+      }
       c(plain, ratio = slowed[["step"]] / plain[["step"]], added = slowed[["rest"]] - plain[["rest"]])
     })
     apply(pairs, 1, stats::median)

@@ -106,6 +106,10 @@ run_trial <- function(trial, library) {
   if (trial == "nsys") {
     words <- c("nsys", "profile", "-t", "cuda,nvtx", "-s", "none", "-o", tempfile(), words)
   }
+  # Otherwise a batch's page faults vary with the heap's layout, by more than any profiler adds.
+  if (trial == "convolution") {
+    words <- c("env", "MALLOC_TRIM_THRESHOLD_=4000000000", "MALLOC_MMAP_MAX_=0", words)
+  }
   seconds <- system.time(system2(words[1], shQuote(words[-1]), output, output))[["elapsed"]]
   if (!file.exists(result)) {
     warning(
