@@ -11,7 +11,7 @@ static void note_process(void) {
 }
 
 bool rcuda_is_of_this_process(const rcuda_handle *handle) {
-  return handle && handle->process == this_process;
+  return handle->process == this_process;
 }
 
 void rcuda_stop_on_result(CUresult result, const char *doing) {
@@ -85,5 +85,6 @@ SEXP rcuda_c_handle_release(SEXP handle_xptr) {
 SEXP rcuda_c_handle_context(SEXP handle_xptr) {
   const rcuda_handle *handle =
       TYPEOF(handle_xptr) == EXTPTRSXP ? rcuda_handle_of(handle_xptr) : NULL;
-  return Rf_ScalarReal(rcuda_is_of_this_process(handle) ? (double)handle->context_id : NA_REAL);
+  return Rf_ScalarReal(handle && rcuda_is_of_this_process(handle) ? (double)handle->context_id
+                                                                  : NA_REAL);
 }

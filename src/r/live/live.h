@@ -35,7 +35,7 @@ static inline rcuda_handle *rcuda_handle_of(SEXP handle_xptr) {
   return R_ExternalPtrAddr(handle_xptr);
 }
 
-/* False for NULL, and for a handle that a forked child has inherited. */
+/* False for a handle that a forked child has inherited. */
 bool rcuda_is_of_this_process(const rcuda_handle *handle);
 
 static inline rcuda_place rcuda_place_in(const rcuda_handle *handle, CUdeviceptr address) {

@@ -128,7 +128,7 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP shared_sexp, SEXP
                          .grid = {1, 1, 1},
                          .block = {1, 1, 1}};
   bool is_ready =
-      rcuda_is_of_this_process(module) && Rf_inherits(kernel, "CUDAKernel") &&
+      module && rcuda_is_of_this_process(module) && Rf_inherits(kernel, "CUDAKernel") &&
       TYPEOF(signature) == VECSXP && TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
       XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
       is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
