@@ -129,12 +129,12 @@ check_profile <- function(x) {
 # Whether x has each of its runs' operations, once.
 is_whole_profile <- function(x) {
   nrow(x) == sum(side_tables(x)$runs$operations) &&
-    (is_permutation(x$id) || max(group_numbers(list(x$run, x$id))) == nrow(x))
+    (are_small_and_distinct(x$id) || max(group_numbers(list(x$run, x$id))) == nrow(x))
 }
 
-# Whether they are 1 to their number, in any order, which takes no hashing to find out.
-is_permutation <- function(numbers) {
-  length(numbers) == 0 || (is.integer(numbers) && min(tabulate(numbers, length(numbers))) == 1)
+# One run's ids count up from 1, perhaps with gaps, so they can be told apart without hashing.
+are_small_and_distinct <- function(ids) {
+  length(ids) == 0 || (is.integer(ids) && sum(tabulate(ids, 2 * length(ids)) == 1) == length(ids))
 }
 
 # Each part is list(operations, tables). Parts read from a growing log share a run, whose side
