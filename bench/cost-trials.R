@@ -198,7 +198,9 @@ trial_libcall <- function() {
 trial_dense <- function() {
   loop <- dense_loop()
   times <- in_turn(7, step = loop, ratio = under_rcuda(loop), under_parts_of_floor(loop))
-  c(dense = c(times["step"], times[-1] / times[["step"]]))
+  torch <- in_turn(7, step = loop, ratio = under_torch_with_stacks(loop))
+  over_step <- function(times) c(times["step"], times[-1] / times[["step"]])
+  c(dense = over_step(times), torch_dense = over_step(torch))
 }
 
 trial_convolution <- function() {
@@ -221,20 +223,17 @@ trial_convolution <- function() {
 }
 
 trial_torch_profiler <- function() {
-  loop <- dense_loop()
+  fill <- function() reticulate::import("torch")$ones(1L, device = "cuda")
+  fill()
   kinds <- reticulate::import("torch.profiler")$ProfilerActivity
   cuda_alone <- torch_profiler(activities = list(kinds$CUDA))
   unprofiled <- launch_time()
-  round_one <- function() {
-    1000 * seconds_for(cuda_alone(function() reticulate::import("torch")$ones(1L, device = "cuda")))
-  }
+  round_one <- function() 1000 * seconds_for(cuda_alone(fill))
   rounds <- c(first_round = round_one(), round_one = median_of(3, round_one))
-  steps <- in_turn(7, loop, under_torch_with_stacks(loop))
   before_mib <- resident_mib()
   run <- cuda_alone(function() launch_exactly(1e5))
   figures <- c(
     rounds,
-    dense = steps[2] / steps[1],
     launch = run$figure,
     stop = run$stop + seconds_for(run$profile$key_averages()$table()),
     memory = resident_mib() - before_mib,
