@@ -18,6 +18,7 @@ static void post_range(rcuda_span path, int depth, int name_offset) {
 } /* NOLINT(clang-analyzer-unix.Malloc): a posted note owns its path */
 
 bool rcuda_annotate_start(rcuda_selection selection) {
+  rcuda_notes_rewind();
   wanted = selection;
   if (selection & RCUDA_SELECT_RANGES) rcuda_ranges_listen(post_range);
   return !(selection & RCUDA_SELECT_STACKS) || rcuda_sampler_start();

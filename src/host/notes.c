@@ -33,6 +33,12 @@ bool rcuda_note_take(rcuda_note *note) {
   return true;
 }
 
+void rcuda_notes_rewind(void) {
+  uint64_t index = n_taken;
+  uint64_t next_lap = (index + CAPACITY - 1) / CAPACITY * CAPACITY;
+  if (atomic_compare_exchange_strong(&n_posted, &index, next_lap)) n_taken = next_lap;
+}
+
 uint64_t rcuda_notes_take_dropped(void) {
   return atomic_exchange(&n_dropped, 0);
 }

@@ -44,5 +44,7 @@ bool rcuda_note_post(const rcuda_note *note); /* false, and counted, when the qu
 /* For one thread only. */
 bool rcuda_note_take(rcuda_note *note);
 uint64_t rcuda_notes_take_dropped(void);
+/* Goes back to the first slot, if the queue is empty, so that short profiles share a few pages. */
+void rcuda_notes_rewind(void);
 
 #endif

@@ -14,8 +14,18 @@ profile_to_stalled_disk <- function(code) {
   readCUDAProfile(files[4])
 }
 
+# Resident memory also counts what R and malloc have freed but kept, which varies by several MiB.
+return_free_memory <- function() {
+  if (!is.loaded("trim_heap")) {
+    code <- c("#include <malloc.h>", "void trim_heap(void) { malloc_trim(0); }")
+    dyn.load(c_library("trim.so", file_with(code, ".c")))
+  }
+  replicate(2, gc()) # R frees its empty pages at every other collection
+  .C("trim_heap")
+}
+
 held_by_process <- function() {
-  gc()
+  return_free_memory()
   resident <- grep("VmRSS", readLines("/proc/self/status"), value = TRUE)
   c(
     threads = length(list.files("/proc/self/task")),

@@ -214,6 +214,7 @@ test_that("1,000 profiles leave no memory, thread, descriptor or timer behind", 
     cycle <- function() {
       cudaProfiler(log)
       launch_kernels(1)
+      replicate(100, cudaRange("step", NULL))
       standin("launch_graph")
       cudaStopProfiler(finish = TRUE)
     }
