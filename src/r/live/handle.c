@@ -64,8 +64,10 @@ SEXP rcuda_new_handle(CUcontext context) {
   rcuda_handle *handle = calloc(1, sizeof *handle);
   if (!handle) Rf_error("Out of host memory.");
   R_SetExternalPtrAddr(handle_xptr, handle);
-  if (this_process == 0) pthread_atfork(NULL, NULL, note_process);
-  note_process();
+  if (this_process == 0) {
+    note_process();
+    pthread_atfork(NULL, NULL, note_process);
+  }
   handle->process = this_process;
   handle->context = context;
   if (!context)
