@@ -63,7 +63,7 @@ find_idle <- function(run, cause, activity) {
     paste0(
       sprintf("The GPU was idle for %s while R %s", format_time(sum(idle$saving)), activity),
       main_callee(run, idle),
-      sprintf(". The GPU was busy for %s in all.", format_time(sum(run$busy$end - run$busy$start)))
+      sprintf(". The GPU was busy for %s in all.", format_time(run$busy_time))
     )
   })
 }

@@ -63,6 +63,7 @@ review_run <- function(run, x, operations, tables, timeline) {
   is_undisturbed <- run$is_whole && has_true_gaps(tables$events)
   has_gaps <- is_undisturbed && length(run$busy$start) > 0
   run$walltime <- if (is_undisturbed) as_amounts(tables$runs$walltime) else NA_real_
+  run$busy_time <- sum(run$busy$end - run$busy$start)
   run$gputime <- sum(operations$gputime, na.rm = TRUE)
   run$is_from_r <- tables$runs$source %in% "RCUDA"
   run$knows_r <- has_gaps && nrow(tables$samples) > 0
@@ -76,9 +77,10 @@ review_run <- function(run, x, operations, tables, timeline) {
   list2env(kernel_facts(x, operations, tables), run)
   run$copies <- host_copies(operations, run$computing)
   run$operations <- in_time_order(operations[c("row", "start")])
-  run$calls <- calls_under_review(tables, run, is_undisturbed)
+  call_names <- numbered_texts(tables$api$name)
+  run$calls <- calls_under_review(tables$api, call_names, run, is_undisturbed)
   run$memory <- take_rows(tables$memory, rep(run$is_whole, nrow(tables$memory)))
-  open_idle_ledger(run, if (has_gaps) timeline %||% host_timeline(tables))
+  open_idle_ledger(run, if (has_gaps) timeline %||% host_timeline(tables, call_names))
   known_time <- max(run$gputime, sum(run$calls$cputime))
   run$least_saving <- thresholds$least_share * known_or(run$walltime - run$at_prompt, known_time)
   run
@@ -150,9 +152,9 @@ reach_before <- function(end) {
 }
 
 # The calls that allocate, load or wait, without those that run inside another.
-calls_under_review <- function(tables, run, is_usable) {
+calls_under_review <- function(api, call_names, run, is_usable) {
   is_wanted <- function(names) is_usable & (cause_of_call(names) != "launch" | waits_for_gpu(names))
-  calls <- take_rows(tables$api, which_distinct(tables$api$name, is_wanted))
+  calls <- take_rows(api, which_numbered(call_names, is_wanted))
   calls <- take_rows(calls, is.finite(calls$cputime))
   calls$cause <- map_distinct(calls$name, cause_of_call)
   calls$may_wait <- map_distinct(calls$name, waits_for_gpu)

@@ -76,7 +76,7 @@ map_distinct <- function(text, f) {
     distinct <- unique(text)
     return(f(distinct)[match(text, distinct)])
   }
-  distinct <- .Call(rcuda_c_distinct_strings, text)
+  distinct <- numbered_texts(text)
   f(distinct$values)[distinct$index]
 }
 
@@ -85,8 +85,16 @@ which_distinct <- function(values, f) {
   if (is.factor(values)) {
     return(.Call(rcuda_c_rows_with_code, values, f(levels(values))))
   }
-  distinct <- .Call(rcuda_c_distinct_strings, as.character(values))
-  .Call(rcuda_c_rows_with_code, distinct$index, f(distinct$values))
+  which_numbered(numbered_texts(as.character(values)), f)
+}
+
+# list(values, index), where values[index] is the text, and `values` has few repeats.
+numbered_texts <- function(text) {
+  .Call(rcuda_c_distinct_strings, text)
+}
+
+which_numbered <- function(numbered, f) {
+  .Call(rcuda_c_rows_with_code, numbered$index, f(numbered$values))
 }
 
 unfactor <- function(x) {
@@ -138,7 +146,7 @@ text_codes <- function(text) {
   if (length(text) < many_texts) {
     return(match(text, text))
   }
-  distinct <- .Call(rcuda_c_distinct_strings, text)
+  distinct <- numbered_texts(text)
   values <- distinct$values
   if (anyDuplicated(values)) match(values, values)[distinct$index] else distinct$index
 }

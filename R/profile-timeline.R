@@ -22,12 +22,12 @@ waits_for_gpu <- function(names) {
 }
 
 # One run's `calls` and its `backdrop` of what went on between them, as src/timeline/ has them, and
-# the `activities` into which they cut the wall time.
-host_timeline <- function(tables) {
+# the `activities` into which they cut the wall time. `call_names` is numbered_texts() of table `api`'s.
+host_timeline <- function(tables, call_names = NULL) {
   columns <- c(host_table_columns$api[c("name", "start", "cputime", "thread")], stack = NA_integer_)
   api <- typed_table(tables$api, columns)[names(columns)]
   samples <- in_time_order(take_rows(tables$samples, !is.na(tables$samples$stack)))
-  calls <- swept_calls(api, tables$stacks)
+  calls <- swept_calls(api, tables$stacks, call_names)
   is_in_call <- .Call(rcuda_c_is_in_call, calls, as.double(samples$start))
   # The table is in order within each thread, unless one call ran inside another.
   if (is.null(is_in_call)) {
@@ -47,8 +47,8 @@ activities_of <- function(stacks) {
   new_frame(list(cause = rep_len(idle_causes, length(stack)), stack = stack))
 }
 
-swept_calls <- function(api, stacks) {
-  names <- .Call(rcuda_c_distinct_strings, api$name)
+swept_calls <- function(api, stacks, names = NULL) {
+  names <- names %||% numbered_texts(api$name)
   list(
     start = as.double(api$start),
     duration = as.double(api$cputime),

@@ -37,14 +37,16 @@ static inline uint64_t bits_at(const column *values, int row) {
   return isnan(value) ? bits | UINT64_C(0xFFFFFFFF00000000) : bits;
 }
 
-static uint32_t hash_of(const frame *rows, int row) {
-  uint64_t hash = 0;
+/* Column by column, so that no multiplication waits for the one before it. */
+static void hash_rows(const frame *rows, int size, uint32_t *hashes) {
+  memset(hashes, 0, (size_t)size * sizeof *hashes);
   for (int i = 0; i < rows->n_columns; i++) {
-    uint64_t bits = bits_at(&rows->columns[i], row);
-    hash = (hash ^ bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15U;
-    hash ^= hash >> 32;
+    const column values = rows->columns[i];
+    for (int row = 0; row < size; row++) {
+      uint64_t bits = bits_at(&values, row);
+      hashes[row] = (uint32_t)(((hashes[row] ^ bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15U) >> 32);
+    }
   }
-  return (uint32_t)hash;
 }
 
 static bool are_alike(const frame *rows, int row, int other) {
@@ -89,8 +91,9 @@ SEXP rcuda_c_group_numbers(SEXP columns_sexp) {
   SEXP groups_sexp = PROTECT(rcuda_new_long_vector(INTSXP, (size_t)size));
   int *groups = INTEGER(groups_sexp), n_groups = 0;
   group_table table = new_table(64);
+  hash_rows(&rows, size, (uint32_t *)groups); /* each gives way to its row's group */
   for (int row = 0; row < size; row++) {
-    uint32_t hash = hash_of(&rows, row);
+    uint32_t hash = (uint32_t)groups[row];
     slot *found = slot_for(&table, &rows, row, hash);
     if (found->first > 0) {
       groups[row] = groups[found->first - 1];
