@@ -72,11 +72,13 @@ check_stack_reading <- function() {
   if (is.null(the$reads_stack)) {
     lines <- c(
       "function() {",
-      "  call <- sys.call()",
-      "  .Call(rcuda_c_check_stack, call, 3L)",
+      "call <- sys.call()",
+      ".Call(rcuda_c_check_stack, call, 3L, lines[3])",
       "}"
     )
-    known_line <- compiler::cmpfun(eval(parse(text = lines, keep.source = TRUE)[[1]], topenv()))
+    known_line <- compiler::cmpfun(eval(parse(text = lines, keep.source = TRUE)[[1]]))
+    # With a srcref of its own, its lines would count as the package's and be left out.
+    attr(known_line, "srcref") <- NULL
     the$reads_stack <- known_line()
   }
 }

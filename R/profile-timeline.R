@@ -75,7 +75,8 @@ backdrop_of <- function(tables, samples, is_in_call) {
   between <- which(!is_in_call)
   candidates <- if (length(between) > 0) between else seq_along(is_in_call)
   trigger <- map_distinct(as.character(samples$trigger), function(triggers) {
-    match(triggers, c("running", "blocked", "gc"), 0L)
+    # What another thread saw speaks for a wait that it falls in.
+    match(sub("^thread$", "blocked", triggers), c("running", "blocked", "gc"), 0L)
   })[candidates]
   witnesses <- function(code) {
     rows <- if (length(between) > 0) between[trigger == code]

@@ -95,18 +95,22 @@ with_locations <- function(frame, stack, stacks) {
   with_columns(frame, c(locations[c("srcfile", "srcline", "rfunction")], list(stack = stack)))
 }
 
-# R's thread noted its stack during each of its own calls, unless it was unchanged. During another
-# thread's call it answered if it was blocked; if it had moved on instead, the nearest sample serves.
+# R's thread noted its stack during each of its own calls, unless it was unchanged. Other threads did
+# so apart from it, under the trigger "thread". A log with none of those has R's own notes for them,
+# and a sample with no stack wherever R had moved on.
 stacks_at <- function(times, thread, tables) {
   if (count_events(tables$events, "unsubscribed") > 0) {
     return(rep(NA_integer_, length(times)))
   }
-  samples <- in_time_order(tables$samples)
-  noted <- take_rows(samples, !samples$trigger %in% "moved")
-  sample <- latest_before(times, noted$start)
-  has_moved <- which(samples$trigger[latest_before(times, samples$start)] == "moved" & thread != 0)
-  sample[has_moved] <- nearest(times[has_moved], noted$start)
-  noted$stack[sample]
+  samples <- in_time_order(tables$samples[c("start", "trigger", "stack")])
+  latest_of <- function(is_wanted, times) {
+    samples$stack[is_wanted][latest_before(times, samples$start[is_wanted])]
+  }
+  is_by_others <- samples$trigger %in% "thread"
+  stack <- latest_of(!is_by_others & !samples$trigger %in% "moved", times)
+  others <- which(thread != 0)
+  stack[others] <- latest_of(is_by_others | !any(is_by_others), times[others])
+  stack
 }
 
 # A range ends at its thread's next mark that is no deeper, or else at the stop.

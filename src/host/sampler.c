@@ -1,22 +1,18 @@
 #include "host/sampler.h"
 
-#include "host/blocked.h"
 #include "host/notes.h"
 #include "host/stacks.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* The kernel rounds the CPU timer up to its own tick, which is 1 to 10 ms. */
 #define PERIOD_NS RCUDA_MILLISECOND_NS
-/* Less CPU time than this is a signal's return or the clocks' noise, not R code. */
+/* Less CPU time than this is the clocks' noise, not R code. */
 #define STILL_NS (15 * RCUDA_MICROSECOND_NS)
-/* An answer takes microseconds, unless the thread has to wait for a CPU. */
-#define ANSWER_TIMEOUT_NS (2 * RCUDA_MILLISECOND_NS)
-#define ASK_AGAIN_NS (100 * RCUDA_MICROSECOND_NS)
+/* Other threads repeat an unchanged stack this often, which gives R's short waits their lines. */
+#define REPEAT_NS (250 * RCUDA_MICROSECOND_NS)
 
 enum { UNKNOWN_STACK = -1 };
 
@@ -31,104 +27,76 @@ static struct {
   pthread_t watcher;
 
   volatile sig_atomic_t is_reading;
-  atomic_int last_stack;
-  atomic_int_least64_t answered_cpu_ns; /* the sampled thread's clock when it last answered */
+  atomic_int last_stack; /* what the sampled thread's next call has, unless it posts another */
 
-  atomic_int_least64_t asked_cpu_ns, answering_ns; /* its clock when asked; its time on answers */
-  atomic_int_least64_t asked_ns;                   /* 0 unless an answer is on its way */
+  pthread_mutex_t others_lock; /* guards this group, and reading from other threads */
+  int32_t others_last_stack;
+  int64_t others_repeat_ns;
+} sampler = {.others_lock = PTHREAD_MUTEX_INITIALIZER};
 
-  pthread_mutex_t asking; /* guards this group */
-  int blocked_descriptor;
-  int64_t next_ask_ns;
-} sampler = {.asking = PTHREAD_MUTEX_INITIALIZER, .blocked_descriptor = -1};
-
-static void post_sample(const char *trigger, int32_t stack, int64_t time_ns, int64_t cost_ns) {
-  sampler.last_stack = stack;
-  rcuda_note_post(&(rcuda_note){
-      .kind = RCUDA_NOTE_SAMPLE, .time_ns = time_ns, .sample = {trigger, cost_ns, stack}});
+/* Returns the stack, or UNKNOWN_STACK if the note was dropped. */
+static int32_t post_sample(const char *trigger, int32_t stack, int64_t time_ns, int64_t cost_ns) {
+  rcuda_note note = {
+      .kind = RCUDA_NOTE_SAMPLE, .time_ns = time_ns, .sample = {trigger, cost_ns, stack}};
+  return rcuda_note_post(&note) ? stack : UNKNOWN_STACK;
 }
 
-static int32_t read_stack(bool is_in_signal) {
+static int32_t read_own_stack(void) {
   sampler.is_reading = true;
-  int32_t stack = sampler.source->read_stack(is_in_signal);
+  int32_t stack = sampler.source->read_own_stack();
   sampler.is_reading = false;
   return stack;
 }
 
-/* No R code has run since the question, so the stack dates from then, and the asker need not wait.
- */
-static void answer(int32_t stack, int64_t now_ns, int64_t cost_ns) {
-  int64_t cpu_ns = rcuda_read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  sampler.answering_ns += cpu_ns - sampler.asked_cpu_ns;
-  sampler.answered_cpu_ns = cpu_ns;
-  int64_t asked_ns = atomic_exchange(&sampler.asked_ns, 0);
-  post_sample("blocked", stack, asked_ns != 0 ? asked_ns : now_ns, cost_ns);
-}
-
-static void on_signal(int signal, siginfo_t *cause, void *context) {
+static void on_timer(int signal) {
   (void)signal;
   int saved_errno = errno;
-  bool was_asked = cause->si_code != SI_TIMER;
-  if (was_asked) rcuda_blocked_resume(context);
   if (sampler.is_on && !sampler.is_reading) {
-    const char *running = sampler.source->is_collecting() ? "gc" : "running";
+    const char *trigger = sampler.source->is_collecting() ? "gc" : "running";
     int64_t start_ns = rcuda_now_ns();
-    int32_t stack = read_stack(true);
-    int64_t cost_ns = rcuda_now_ns() - start_ns;
-    if (was_asked) {
-      answer(stack, start_ns, cost_ns);
-    } else {
-      post_sample(running, stack, start_ns, cost_ns);
-    }
+    int32_t stack = read_own_stack();
+    sampler.last_stack = post_sample(trigger, stack, start_ns, rcuda_now_ns() - start_ns);
   }
   errno = saved_errno;
 }
 
 void rcuda_sample_call(void) {
   if (!sampler.is_on) return;
-  int32_t stack = read_stack(false);
-  if (stack != sampler.last_stack) post_sample("call", stack, rcuda_now_ns(), 0);
+  int32_t stack = read_own_stack();
+  if (stack != sampler.last_stack)
+    sampler.last_stack = post_sample("call", stack, rcuda_now_ns(), 0);
 }
 
 void rcuda_sample_own_cost(int64_t start_ns, int64_t cost_ns) {
-  if (sampler.is_on) post_sample("profiler", read_stack(false), start_ns, cost_ns);
-}
-
-static bool has_run_since_answering(void) {
-  return rcuda_read_clock_ns(sampler.cpu_clock) - sampler.answered_cpu_ns > STILL_NS;
-}
-
-static bool awaits_answer(void) {
-  int64_t asked_ns = sampler.asked_ns;
-  return asked_ns != 0 && rcuda_now_ns() < asked_ns + ANSWER_TIMEOUT_NS;
-}
-
-/* Returns whether the thread has been asked for its stack. Hold `asking`. */
-static bool ask_if_blocked(void) {
-  if (awaits_answer()) return true;
-  if (atomic_exchange(&sampler.asked_ns, 0) != 0) return false;
-  int64_t now_ns = rcuda_now_ns();
-  pid_t process = getpid();
-  int64_t cpu_ns = rcuda_read_clock_ns(sampler.cpu_clock);
-  if (!rcuda_blocked_harmlessly(sampler.blocked_descriptor)) return false;
-  /* If it has run since, it may be in another call. This is the last thing before the signal. */
-  if (rcuda_read_clock_ns(sampler.cpu_clock) != cpu_ns) return false;
-  sampler.asked_cpu_ns = cpu_ns;
-  sampler.asked_ns = now_ns;
-  syscall(SYS_tgkill, process, sampler.thread_id, sampler.signal);
-  return true;
+  if (sampler.is_on)
+    sampler.last_stack = post_sample("profiler", read_own_stack(), start_ns, cost_ns);
 }
 
 void rcuda_sample_for_other_thread(void) {
-  if (!sampler.is_on || awaits_answer() || !has_run_since_answering()) return;
-  pthread_mutex_lock(&sampler.asking);
-  int64_t now_ns = rcuda_now_ns();
-  if (sampler.is_on && now_ns >= sampler.next_ask_ns && has_run_since_answering() &&
-      !ask_if_blocked()) {
-    sampler.next_ask_ns = now_ns + ASK_AGAIN_NS;
-    if (sampler.last_stack != 0) post_sample("moved", 0, now_ns, 0);
+  if (!sampler.is_on) return;
+  pthread_mutex_lock(&sampler.others_lock);
+  if (sampler.is_on) {
+    int64_t now_ns = rcuda_now_ns();
+    int32_t stack = sampler.source->read_from_other_thread();
+    if (stack != sampler.others_last_stack || now_ns >= sampler.others_repeat_ns) {
+      sampler.others_last_stack = post_sample("thread", stack, now_ns, 0);
+      sampler.others_repeat_ns = now_ns + REPEAT_NS;
+    }
   }
-  pthread_mutex_unlock(&sampler.asking);
+  pthread_mutex_unlock(&sampler.others_lock);
+}
+
+/* Returns whether the thread stayed blocked, with its clock at `cpu_ns`, while it was read. If it
+ * did not, the sample might be taken for that of a call which it made meanwhile. */
+static bool sample_blocked_thread(int64_t cpu_ns) {
+  pthread_mutex_lock(&sampler.others_lock);
+  int64_t now_ns = rcuda_now_ns();
+  sampler.last_stack = UNKNOWN_STACK;
+  int32_t stack = sampler.source->read_from_other_thread();
+  pthread_mutex_unlock(&sampler.others_lock);
+  bool has_stayed = rcuda_read_clock_ns(sampler.cpu_clock) == cpu_ns;
+  if (has_stayed && stack > 0) post_sample("blocked", stack, now_ns, 0);
+  return has_stayed;
 }
 
 static void enter_state(const char **current, const char *state, int64_t time_ns) {
@@ -144,11 +112,10 @@ static void *watch_cpu_clock(void *unused) {
   const char *state = NULL;
   int64_t from_ns = rcuda_now_ns();
   int64_t from_cpu_ns = rcuda_read_clock_ns(sampler.cpu_clock);
+  int64_t sampled_cpu_ns = -1;
   while (sampler.is_on) {
     rcuda_sleep_ns(PERIOD_NS);
     int64_t to_ns = rcuda_now_ns();
-    /* Waking to answer does not end a wait. */
-    from_cpu_ns += atomic_exchange(&sampler.answering_ns, 0);
     int64_t ran_ns = rcuda_read_clock_ns(sampler.cpu_clock) - from_cpu_ns;
     const char *on_cpu = sampler.source->is_collecting() ? collecting : running;
     bool was_blocked = to_ns - from_ns - ran_ns > STILL_NS;
@@ -163,10 +130,8 @@ static void *watch_cpu_clock(void *unused) {
     from_ns = to_ns;
     from_cpu_ns += ran_ns;
 
-    /* Only a wait that has lasted is unlikely to end just as the signal is sent. */
-    pthread_mutex_lock(&sampler.asking);
-    if (ran_ns < STILL_NS && sampler.is_on && has_run_since_answering()) ask_if_blocked();
-    pthread_mutex_unlock(&sampler.asking);
+    if (state == blocked && from_cpu_ns != sampled_cpu_ns && sample_blocked_thread(from_cpu_ns))
+      sampled_cpu_ns = from_cpu_ns;
   }
   return unused;
 }
@@ -174,13 +139,13 @@ static void *watch_cpu_clock(void *unused) {
 /* A forked child has neither the timer nor the watcher. */
 static void switch_off_in_child(void) {
   sampler.is_on = false;
-  pthread_mutex_init(&sampler.asking, NULL);
+  pthread_mutex_init(&sampler.others_lock, NULL);
 }
 
 /* The handler stays for good, since a signal may still be on its way after a stop. */
 static void claim_signal(void) {
   pthread_atfork(NULL, NULL, switch_off_in_child);
-  struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+  struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
   sigfillset(&action.sa_mask);
   for (int signal = SIGRTMAX - 2; signal >= SIGRTMIN && sampler.signal == 0; signal--) {
     struct sigaction present;
@@ -200,27 +165,17 @@ void rcuda_sampler_prepare(const rcuda_stack_source *source) {
   pthread_getcpuclockid(pthread_self(), &sampler.cpu_clock);
 }
 
-static void release_timer(void) {
-  timer_delete(sampler.timer);
-  pthread_mutex_lock(&sampler.asking);
-  if (sampler.blocked_descriptor >= 0) close(sampler.blocked_descriptor);
-  sampler.blocked_descriptor = -1;
-  pthread_mutex_unlock(&sampler.asking);
-}
-
 bool rcuda_sampler_start(void) {
   if (!sampler.source || sampler.signal == 0) return false;
   struct sigevent delivery = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = sampler.signal};
   delivery._sigev_un._tid = (pid_t)sampler.thread_id; /* glibc gives this field no public name */
   if (timer_create(sampler.cpu_clock, &delivery, &sampler.timer) != 0) return false;
 
-  sampler.blocked_descriptor = rcuda_blocked_open(sampler.thread_id);
-  sampler.last_stack = UNKNOWN_STACK;
-  sampler.answered_cpu_ns = sampler.answering_ns = sampler.asked_ns = 0;
+  sampler.last_stack = sampler.others_last_stack = UNKNOWN_STACK;
   sampler.is_on = true;
   if (pthread_create(&sampler.watcher, NULL, watch_cpu_clock, NULL) != 0) {
     sampler.is_on = false;
-    release_timer();
+    timer_delete(sampler.timer);
     return false;
   }
   timer_settime(sampler.timer, 0, &(struct itimerspec){{0, PERIOD_NS}, {0, PERIOD_NS}}, NULL);
@@ -230,5 +185,8 @@ bool rcuda_sampler_start(void) {
 void rcuda_sampler_stop(void) {
   if (!atomic_exchange(&sampler.is_on, false)) return;
   pthread_join(sampler.watcher, NULL);
-  release_timer();
+  timer_delete(sampler.timer);
+  /* Waits for a thread that is still adding to the tree of stacks. */
+  pthread_mutex_lock(&sampler.others_lock);
+  pthread_mutex_unlock(&sampler.others_lock);
 }

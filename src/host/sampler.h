@@ -1,8 +1,8 @@
 /* Notes what one thread, R's, is doing: its stack, and whether it runs, collects or is blocked.
  *
- * Only that thread may read its stack. It does so in its CUDA calls, on a timer of its own CPU
- * time, which cannot interrupt a blocking call, and when it is signalled while harmlessly blocked.
- * A second thread watches its CPU clock. SIGPROF is left to Rprof. */
+ * It reads its own stack in its CUDA calls, and on a timer of its own CPU time, which cannot
+ * interrupt a blocking call. SIGPROF is left to Rprof. A second thread watches its CPU clock, and
+ * reads its stack while it is blocked. So does any other thread that calls CUDA. */
 #ifndef RCUDA_SAMPLER_H
 #define RCUDA_SAMPLER_H
 
@@ -10,9 +10,11 @@
 #include <stdint.h>
 
 typedef struct {
-  void (*forget)(void);                     /* the tree of stacks has been cleared */
-  int32_t (*read_stack)(bool is_in_signal); /* see stacks.h */
-  bool (*is_collecting)(void);              /* may be called on any thread */
+  void (*forget)(void); /* the tree of stacks has been cleared */
+  /* Each gives a stack as stacks.h has it, or 0. The first may run in a signal handler, and the
+   * second runs on one thread at a time. */
+  int32_t (*read_own_stack)(void), (*read_from_other_thread)(void);
+  bool (*is_collecting)(void); /* may be called on any thread */
 } rcuda_stack_source;
 
 /* On the thread to be sampled. A NULL source turns the rest of this file into no-ops. */
@@ -29,7 +31,7 @@ void rcuda_sample_call(void);
  * until the stop if that is negative. */
 void rcuda_sample_own_cost(int64_t start_ns, int64_t cost_ns);
 
-/* On another thread, as it launches work: brings the sampled thread's stack up to date. */
+/* On another thread, as it enters CUDA: notes where the sampled thread is. */
 void rcuda_sample_for_other_thread(void);
 
 #endif

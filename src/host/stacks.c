@@ -1,5 +1,6 @@
 #include "host/stacks.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ static atomic_int n_frames;
 static int32_t slots[N_SLOTS];
 static char text[TEXT_BYTES];
 static size_t text_used;
+static atomic_flag is_adding = ATOMIC_FLAG_INIT; /* a handler may not take a mutex */
 
 /* Touches only what was used, so the rest stays unmapped. */
 void rcuda_stacks_clear(void) {
@@ -21,6 +23,7 @@ void rcuda_stacks_clear(void) {
     slots[frames[i].slot] = 0;
   n_frames = 0;
   text_used = 0;
+  atomic_flag_clear(&is_adding); /* a forked child may have inherited it set */
 }
 
 static size_t size_of(const char *string) {
@@ -34,7 +37,7 @@ static const char *copy_of(const char *string) {
   return copy;
 }
 
-int32_t rcuda_stacks_add(const rcuda_frame *frame) {
+static int32_t find_or_add(const rcuda_frame *frame) {
   const char *strings[] = {frame->name, frame->package, frame->file, frame->code};
   int32_t numbers[] = {frame->parent, frame->line};
   uint64_t hash = rcuda_hash(RCUDA_HASH_SEED, numbers, sizeof numbers);
@@ -57,6 +60,14 @@ int32_t rcuda_stacks_add(const rcuda_frame *frame) {
   frames[stack].slot = slot;
   slots[slot] = stack;
   n_frames = stack;
+  return stack;
+}
+
+int32_t rcuda_stacks_add(const rcuda_frame *frame) {
+  while (atomic_flag_test_and_set_explicit(&is_adding, memory_order_acquire))
+    sched_yield();
+  int32_t stack = find_or_add(frame);
+  atomic_flag_clear_explicit(&is_adding, memory_order_release);
   return stack;
 }
 

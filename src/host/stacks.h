@@ -1,5 +1,5 @@
 /* The tree of the call stacks seen so far. A stack is the number, from 1, of its innermost frame.
- * Only the sampled thread adds to it, also from a signal handler, so its memory is fixed. */
+ * A signal handler adds to it too, so its memory is fixed. */
 #ifndef RCUDA_STACKS_H
 #define RCUDA_STACKS_H
 
@@ -14,7 +14,8 @@ typedef struct {
 
 void rcuda_stacks_clear(void);
 
-/* Copies the frame's text if it is new. Returns 0 when the tree is full. */
+/* Copies the frame's text if it is new. Returns 0 when the tree is full. Any thread may call it,
+ * but not a handler that has interrupted this very function. */
 int32_t rcuda_stacks_add(const rcuda_frame *frame);
 
 /* Any thread may call it. NULL past the last. */

@@ -87,7 +87,7 @@
   X(function_set_twin, 3)                                                                          \
   X(launch, 6)                                                                                     \
   X(launch_resident, 9)                                                                            \
-  X(check_stack, 2)                                                                                \
+  X(check_stack, 3)                                                                                \
   X(chip_name, 1)                                                                                  \
   X(list_counters, 1)                                                                              \
   X(remember_source, 2)                                                                            \

@@ -40,8 +40,8 @@ static int nearest_frame(const rcuda_samples *samples, const rcuda_witnesses *wi
   return frame_of(samples, witnesses, *nearest);
 }
 
-/* A blocked thread's stack stands still, so what it said in that episode holds. If it could not be
- * asked, it is known only when it was seen in one place before and after. */
+/* A blocked thread's stack stands still, so a sample from that episode holds. With no such
+ * sample, it is known only when it was seen in one place before and after. */
 static int blocked_frame(rcuda_backdrop_cursor *cursor, double time) {
   const rcuda_samples *samples = &cursor->backdrop->samples;
   const rcuda_states *states = &cursor->backdrop->states;

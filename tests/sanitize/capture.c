@@ -47,8 +47,7 @@ static void use_cuda(void) {
 
 static void forget_stacks(void) {}
 
-static int32_t read_stack(bool is_in_signal) {
-  (void)is_in_signal;
+static int32_t read_stack(void) {
   int line = 1 + (int)(atomic_load_explicit(&n_steps, memory_order_relaxed) % 100);
   return rcuda_stacks_add(&(rcuda_frame){.name = "f", .line = line});
 }
@@ -73,7 +72,7 @@ static void capture_a_stretch(rcuda_session *session, rcuda_mode then) {
 }
 
 static void profile(const char *path, const char *config_text, rcuda_format format) {
-  static const rcuda_stack_source source = {forget_stacks, read_stack, is_collecting};
+  static const rcuda_stack_source source = {forget_stacks, read_stack, read_stack, is_collecting};
   static rcuda_config config;
   check(rcuda_config_parse(&config, rcuda_span_of(config_text), &err));
   rcuda_session_options options = {.log_path = path,

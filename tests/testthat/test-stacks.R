@@ -121,9 +121,59 @@ test_that("another thread's launch goes to the line that R was on", {
     "  launch()",
     "})"
   ))
-  expect_equal(info$srcline[c(FALSE, FALSE, TRUE)], rep(4, 20))
-  # On a busy machine R is now and then on the CPU at the launch, and the nearest sample is used.
-  expect_lte(sum(info$srcline != rep(2:4, 20)), 2)
+  expect_equal(info$srcline, rep(2:4, 20))
+})
+
+test_that("a pool that launches before R waits has R's line, interpreted or byte-compiled", {
+  train <- c(
+    "run <- getNativeSymbolInfo('standin_pool_run', 'standin')",
+    "train <- function() for (lead in rep(c(100, 200, 500, 1000, 2000), 20)) {",
+    "  launch()",
+    "  .C(run, 10L, lead)",
+    "  .C(run, 10L, lead)",
+    "  for (i in 1:2000) sqrt(i)",
+    "}"
+  )
+  for (prepare in c("compiler::enableJIT(0)", "train <- compiler::cmpfun(train)")) {
+    info <- profile_script(c(train, prepare, "info <- profileCUDA(train())"))
+    expect_identical(info$srcline, rep(rep(3:5, c(1, 10, 10)), 100))
+    expect_equal(unique(info$rfunction), "train")
+  }
+})
+
+test_that("while R runs and collects, another thread's launch has a line that R was on, or none", {
+  info <- profile_script(c(
+    "template <- 'function(n) if (n > 0) Recall(n - 1) else sum(vapply(1:20, sqrt, 1)) + %d'",
+    "make <- function(i) eval(parse(text = sprintf(template, i), keep.source = FALSE))",
+    "info <- profileCUDA(for (turn in 1:20) {",
+    "  launch()",
+    "  { standin('pool_start', 500L); for (i in 1:300) make(i)(i %% 7); gc(FALSE, FALSE, FALSE); standin('pool_wait') }",
+    "})"
+  ))
+  by_pool <- info$srcline[rep(c(FALSE, TRUE), c(1, 500))]
+  expect_length(by_pool, 10000)
+  expect_equal(setdiff(by_pool, c(2, 5, NA)), integer())
+  expect_gt(mean(!is.na(by_pool)), 0.5)
+})
+
+test_that("where a log says only that R had moved on, another thread's launch has no line", {
+  log <- c(
+    "# CUDA_PROFILE_LOG_VERSION 2.0",
+    "# RCUDA_LOG_VERSION 1",
+    "# RCUDA_TABLE events,event:text,time:double,count:double",
+    "# RCUDA_TABLE api,name:text,start:double,cputime:double,thread:integer,correlation:double",
+    "# RCUDA_TABLE stacks,stack:integer,parent:integer,name:text,package:text,file:text,line:integer,code:text",
+    "# RCUDA_TABLE samples,start:double,cost:double,trigger:text,stack:integer",
+    "# RCUDA_COLUMNS method:text,gputime:double,start:double,correlation:double,id:integer",
+    "method,gputime,start,correlation,id",
+    "#>events,start,0,",
+    sprintf("#>stacks,%d,,f,,a.R,%d,line %d", 1:3, 1:3, 1:3),
+    paste0("#>samples,", c("11,0,call,1", "21,0,moved,", "31,0,blocked,2", "41,0,call,3")),
+    sprintf("#>api,cuLaunchKernel,%d,5,%d,%d", 10 * 1:4, c(0, 1, 1, 0), 1:4),
+    sprintf("k,1,%d,%d,%d", 10 * 1:4 + 5, 1:4, 1:4),
+    "#>events,stop,50,"
+  )
+  expect_equal(read_lines(log)$srcline, c(1, NA, 2, 3))
 })
 
 test_that("with another tool's subscription, lines are NA and the profile says why", {
@@ -268,7 +318,7 @@ test_that("a marked block in a function runs as byte code, and its statements ar
   )
 })
 
-test_that("a wait in a long poll is on its own line, and one that cannot be asked is on none", {
+test_that("any kind of wait is on its own line", {
   waits <- c_library(
     "polls.so",
     file_with(
@@ -289,6 +339,5 @@ test_that("a wait in a long poll is on its own line, and one that cannot be aske
     "  launch()",
     "})"
   )))
-  expect_equal(idle$srcline[1], 2)
-  expect_true(idle$srcline[2] %in% c(NA, 4))
+  expect_equal(idle$srcline[1:2], c(2, 4))
 })

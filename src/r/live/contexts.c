@@ -2,7 +2,10 @@
 
 #include <Rversion.h>
 #include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
 #include <setjmp.h>
+#include <stdatomic.h>
 #include <string.h>
 
 /* The head of R's RCNTXT. */
@@ -17,52 +20,118 @@ typedef struct context {
   void *unused_mark;
   int unused_flags[3];
   SEXP byte_code;
-  void **const *program_counter;
+  const char *const *program_counter;
 #if R_VERSION >= R_Version(4, 4, 0)
-  ptrdiff_t position;
+  ptrdiff_t instruction;
   void *unused_frame;
 #endif
-  void *unused_stacks[5];
+  void *unused_stacks[3];
+  uintptr_t node_stack_top;
+  void *unused_protection;
   SEXP srcref;
 } context;
 
 enum { FUNCTION_CONTEXT = 4 };
 
+/* Linux maps nothing else this near to the main thread's stack, whatever the stack's limit. */
+enum { MOST_STACK_BYTES = 64 << 20 };
+
 /* Looked up by name: an R that hides one must cost us the stacks, not stop the package loading. */
-static context **innermost;
+static context *volatile *innermost;
+static volatile SEXP *present_srcref;
 static SEXP *in_byte_code;
 static const int *interrupts_are_suspended;
 static int (*gc_is_running)(void);
 
-static SEXP save(void *data) {
-  context *copy = data;
-  const context *pushed = *innermost;
-  memcpy(&copy->byte_code, &pushed->byte_code, sizeof(context) - offsetof(context, byte_code));
-  copy->next = pushed->next;
-  return R_NilValue;
+/* R hides these two, so they are found by their values. */
+static volatile SEXP *present_byte_code;
+static const char *const *volatile *present_program_counter;
+
+/* Contexts lie on the C stack and, from R 4.4, on byte code's stack. Neither is ever unmapped. */
+typedef struct {
+  uintptr_t start, end;
+} memory_range;
+static memory_range c_stack, node_stack;
+static const context *top_level;
+
+static bool holds(memory_range range, const volatile void *pointer, size_t size) {
+  uintptr_t start = (uintptr_t)pointer;
+  return start >= range.start && start < range.end && size <= range.end - start &&
+         start % sizeof(void *) == 0;
 }
 
-static SEXP save_and_leave(void *data) {
-  context *copy = data;
-  save(copy);
-  *innermost = copy->next;
-  siglongjmp(copy->jump_buffer, 1);
+static memory_range segment_of(const struct dl_phdr_info *library, int index) {
+  const ElfW(Phdr) *segment = &library->dlpi_phdr[index];
+  uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+  return (memory_range){start, segment->p_type == PT_LOAD ? start + segment->p_memsz : start};
+}
+
+typedef struct {
+  uintptr_t code; /* an address in the library to search */
+  const void *value;
+  void *found;
+  int n_found;
+} variable_search;
+
+static int search_library(struct dl_phdr_info *library, size_t size, void *data) {
+  (void)size;
+  variable_search *search = data;
+  bool is_wanted = false;
+  for (int i = 0; i < library->dlpi_phnum; i++) {
+    memory_range segment = segment_of(library, i);
+    is_wanted = is_wanted || (search->code >= segment.start && search->code < segment.end);
+  }
+  for (int i = 0; is_wanted && i < library->dlpi_phnum; i++) {
+    if (!(library->dlpi_phdr[i].p_flags & PF_W)) continue;
+    memory_range segment = segment_of(library, i);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    for (void **word = (void **)segment.start; holds(segment, word, sizeof *word); word++) {
+      if (*word != search->value) continue;
+      search->found = word;
+      search->n_found++;
+    }
+  }
+  return is_wanted;
+}
+
+/* The one variable of R's that holds `value`, or NULL. */
+static void *variable_holding(const void *value, const void *r_code) {
+  variable_search search = {.code = (uintptr_t)r_code, .value = value};
+  dl_iterate_phdr(search_library, &search);
+  return search.n_found == 1 ? search.found : NULL;
+}
+
+/* R has just begun a context, and so has copied its hidden variables into it. */
+static SEXP find_hidden_variables(void *unused) {
+  (void)unused;
+  const context *begun = *innermost;
+  if (begun->srcref == *in_byte_code && holds(c_stack, begun->program_counter, sizeof(void *))) {
+    present_byte_code = variable_holding(begun->byte_code, __builtin_return_address(0));
+    present_program_counter = variable_holding(begun->program_counter, __builtin_return_address(0));
+  }
+  return R_NilValue;
 }
 
 static void do_nothing(void *unused) {
   (void)unused;
 }
 
-/* R keeps the running line in hidden variables, and copies them into each context that it begins.
- * So we have it begin one. A signal handler must leave by a jump before R goes on to PROTECT the
- * result. A launch does not, as the CPU would then mispredict every return out of the driver. */
-static void read_present(context *present, bool is_in_signal) {
-  present->kind = 0;
-  if (!is_in_signal) {
-    R_ExecWithCleanup(save, present, do_nothing, NULL);
-  } else if (sigsetjmp(present->jump_buffer, 0) == 0) {
-    R_ExecWithCleanup(save_and_leave, present, NULL, NULL);
+static void find_stacks(void) {
+  pthread_attr_t attributes;
+  void *lowest = NULL;
+  size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
   }
+  c_stack.end = (uintptr_t)lowest + size;
+  c_stack.start = c_stack.end - (size < MOST_STACK_BYTES ? size : MOST_STACK_BYTES);
+
+  for (top_level = *innermost; top_level->next;)
+    top_level = top_level->next;
+  const uintptr_t *end = dlsym(RTLD_DEFAULT, "R_BCNodeStackEnd");
+  if (end && *end - top_level->node_stack_top < MOST_STACK_BYTES)
+    node_stack = (memory_range){top_level->node_stack_top, *end};
 }
 
 static context *innermost_call(void) {
@@ -74,39 +143,42 @@ static context *innermost_call(void) {
 
 bool rcuda_contexts_are_readable(SEXP call) {
   innermost = dlsym(RTLD_DEFAULT, "R_GlobalContext");
+  present_srcref = dlsym(RTLD_DEFAULT, "R_Srcref");
   in_byte_code = dlsym(RTLD_DEFAULT, "R_InBCInterpreter");
   interrupts_are_suspended = dlsym(RTLD_DEFAULT, "R_interrupts_suspended");
   void *gc_address = dlsym(RTLD_DEFAULT, "R_gc_running");
   memcpy(&gc_is_running, &gc_address, sizeof gc_address);
-  if (!innermost || !in_byte_code || !interrupts_are_suspended) return false;
+  if (!innermost || !present_srcref || !in_byte_code || !interrupts_are_suspended) return false;
 
   /* Pointers are only compared until they have proved to be what we think. */
+  find_stacks();
+  R_ExecWithCleanup(find_hidden_variables, NULL, do_nothing, NULL);
   const context *caller = innermost_call();
-  context present;
-  read_present(&present, false);
-  return present.srcref == *in_byte_code && TYPEOF(present.byte_code) == BCODESXP &&
+  return present_byte_code && present_program_counter && TYPEOF(*present_byte_code) == BCODESXP &&
          TYPEOF(caller->call) == LANGSXP && CAR(caller->call) == CAR(call);
 }
 
 /* Every launch runs this for every frame, so it leaves R's objects, and their cache lines, alone.
  */
-static rcuda_r_place place_saved_in(const context *saved) {
-  if (saved->srcref != *in_byte_code) return (rcuda_r_place){saved->srcref, 0};
-  if (!saved->byte_code || !saved->program_counter) return (rcuda_r_place){R_NilValue, 0};
-#if R_VERSION >= R_Version(4, 4, 0)
-  return (rcuda_r_place){saved->byte_code, saved->position};
-#else
-  return (rcuda_r_place){saved->byte_code, (ptrdiff_t)*saved->program_counter};
-#endif
+static rcuda_r_place place_at(SEXP srcref, SEXP byte_code, const char *const *program_counter) {
+  if (srcref != *in_byte_code) return (rcuda_r_place){.code = srcref};
+  if (!byte_code || !holds(c_stack, program_counter, sizeof *program_counter))
+    return (rcuda_r_place){.code = R_NilValue};
+  return (rcuda_r_place){.code = byte_code, .address = *program_counter};
 }
 
-static ptrdiff_t instruction_at(rcuda_r_place place) {
+static rcuda_r_place present_place(void) {
+  return place_at(*present_srcref, *present_byte_code, *present_program_counter);
+}
+
+/* A context holds the place that its caller had reached. Rprof's own ones hold none. */
+static rcuda_r_place place_saved_in(const volatile context *saved) {
+  rcuda_r_place place = place_at(saved->srcref, saved->byte_code, saved->program_counter);
 #if R_VERSION >= R_Version(4, 4, 0)
-  return place.position;
-#else
-  /* Each instruction and operand is as wide as a pointer. */
-  return (place.position - (ptrdiff_t)INTEGER(CAR(place.code))) / (ptrdiff_t)sizeof(void *);
+  /* Calls from byte code to byte code share one program counter. */
+  if (place.address) place = (rcuda_r_place){.code = place.code, .index = saved->instruction};
 #endif
+  return place;
 }
 
 /* Reading 25 frames costs a launch 10 %, so those that were there the last time are not read again.
@@ -120,16 +192,12 @@ static bool is_known(const context *call, int n_known) {
   return call->cleanup == was_read && call->cleanup_data < (uintptr_t)n_known;
 }
 
-int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer, bool is_in_signal) {
-  context present;
-  read_present(&present, is_in_signal);
-  /* A context holds the place that its caller had reached. Rprof's own ones hold none. */
-  rcuda_r_place place = {NULL, 0};
+int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer) {
+  rcuda_r_place place = present_place();
   int count = 0;
-  context *saved = &present;
-  for (; saved->next && count < capacity - 1; saved = saved->next) {
+  for (context *saved = *innermost; saved->next && count < capacity - 1; saved = saved->next) {
     if (saved->kind & FUNCTION_CONTEXT) {
-      frames[count++] = (rcuda_r_frame){saved->call, saved->function, place, saved};
+      frames[count++] = (rcuda_r_frame){saved->call, saved->function, NULL, place, saved};
       place.code = NULL;
       if (is_known(saved, *n_outer)) {
         *n_outer = (int)saved->cleanup_data;
@@ -139,7 +207,29 @@ int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer, bool 
     if (!place.code) place = place_saved_in(saved);
   }
   *n_outer = 0;
-  frames[count++] = (rcuda_r_frame){NULL, NULL, place, NULL};
+  frames[count++] = (rcuda_r_frame){.place = place};
+  return count;
+}
+
+int rcuda_copy_contexts(rcuda_r_frame *frames, int capacity) {
+  atomic_thread_fence(memory_order_acquire);
+  const volatile context *saved = *innermost;
+  rcuda_r_place place = present_place();
+  if (saved != *innermost) return 0;
+  int count = 0;
+  /* What has been overwritten may lead round in a ring. */
+  for (int n_seen = 0; saved != top_level && count < capacity - 1; n_seen++) {
+    bool is_safe = holds(c_stack, saved, sizeof *saved) || holds(node_stack, saved, sizeof *saved);
+    if (!is_safe || n_seen > 4 * capacity) return 0;
+    if (saved->kind & FUNCTION_CONTEXT) {
+      frames[count++] =
+          (rcuda_r_frame){saved->call, saved->function, saved->environment, place, NULL};
+      place.code = NULL;
+    }
+    if (!place.code) place = place_saved_in(saved);
+    saved = saved->next;
+  }
+  frames[count++] = (rcuda_r_frame){.place = place};
   return count;
 }
 
@@ -160,32 +250,34 @@ void rcuda_run_on_return(SEXP expressions) {
   if (call->on_exit == R_NilValue) call->on_exit = expressions;
 }
 
-static bool is_srcref_index(SEXP constant) {
-  if (TYPEOF(constant) != INTSXP) return false;
-  SEXP class = Rf_getAttrib(constant, R_ClassSymbol);
-  return TYPEOF(class) == STRSXP && XLENGTH(class) == 1 &&
-         strcmp(CHAR(STRING_ELT(class, 0)), "srcrefsIndex") == 0;
+static bool is_srcref_index(rcuda_peeker *peeker, SEXP constant) {
+  if (rcuda_r_length(peeker, constant, INTSXP) == 0) return false;
+  SEXP class = rcuda_r_attribute(peeker, constant, R_ClassSymbol);
+  char name[16];
+  rcuda_r_text(peeker, rcuda_r_element(peeker, class, STRSXP, 0), 0, name, sizeof name);
+  return strcmp(name, "srcrefsIndex") == 0;
 }
 
-/* The compiler ends its constants with a table from each position to the constant that is its
- * srcref. */
-static SEXP srcref_in_byte_code(rcuda_r_place place) {
-  SEXP constants = CDR(place.code);
-  R_xlen_t count = XLENGTH(constants);
-  ptrdiff_t at = instruction_at(place);
+/* The compiler ends its constants with a table from each instruction to the constant that is its
+ * srcref. Each instruction and operand is as wide as a pointer. */
+static SEXP srcref_in_byte_code(rcuda_peeker *peeker, rcuda_r_object code, rcuda_r_place place) {
+  SEXP constants = code.byte_code.constants;
+  R_xlen_t count = rcuda_r_length(peeker, constants, VECSXP);
   for (R_xlen_t i = count - 1; i >= 0 && i >= count - 4; i--) {
-    SEXP index = VECTOR_ELT(constants, i);
-    if (!is_srcref_index(index) || at < 0 || at >= XLENGTH(index)) continue;
-    int constant = INTEGER(index)[at];
-    if (constant >= 0 && constant < count) return VECTOR_ELT(constants, constant);
+    SEXP table = rcuda_r_element(peeker, constants, VECSXP, i);
+    if (!is_srcref_index(peeker, table)) continue;
+    const char *first = rcuda_r_read(peeker, code.byte_code.instructions).data;
+    ptrdiff_t at =
+        place.address ? (place.address - first) / (ptrdiff_t)sizeof(void *) : place.index;
+    return rcuda_r_element(peeker, constants, VECSXP, rcuda_r_integer(peeker, table, at));
   }
-  return R_NilValue;
+  return NULL;
 }
 
-SEXP rcuda_srcref_at(rcuda_r_place place) {
-  if (!place.code) return NULL;
-  SEXP srcref = TYPEOF(place.code) == BCODESXP ? srcref_in_byte_code(place) : place.code;
-  return TYPEOF(srcref) == INTSXP && !ALTREP(srcref) && XLENGTH(srcref) >= 4 ? srcref : NULL;
+SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_place place) {
+  rcuda_r_object code = rcuda_r_read(peeker, place.code);
+  SEXP srcref = code.type == BCODESXP ? srcref_in_byte_code(peeker, code, place) : place.code;
+  return rcuda_r_length(peeker, srcref, INTSXP) >= 4 ? srcref : NULL;
 }
 
 /* R 4.6 hides R_gc_running. The collector suspends interrupts, which little else does for long. */

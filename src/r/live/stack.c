@@ -1,176 +1,152 @@
-/* Turns R's contexts into frames with names and lines, under the same rules as contexts.h. */
+/* Gives the number of R's present stack, on R's thread or on another. */
 #include "r/live/stack.h"
 
-#include "host/stacks.h"
+#include "host/thread.h"
 #include "r/entries.h"
-#include "r/live/contexts.h"
+#include "r/live/frames.h"
 
-#include <Rversion.h>
 #include <string.h>
 
-#if R_VERSION < R_Version(4, 5, 0)
-#define R_ClosureEnv CLOENV
-#define R_ParentEnv ENCLOS
-#endif
+enum { MAX_DEPTH = 512 };
 
-enum { MAX_DEPTH = 512, NAME_BYTES = 128, CODE_BYTES = 240 };
+/* How often another thread tries to catch a stack that keeps changing. */
+enum { MAX_ATTEMPTS = 16 };
 
-static struct { SEXP namespace, spec, srcref, srcfile, filename, lines; } symbols;
+/* What a call that has returned pointed to stays as it is until a collection has begun and ended.
+ * None is this quick, as each goes through R's whole table of symbols. */
+#define QUICKER_THAN_GC_NS (100 * RCUDA_MICROSECOND_NS)
 
-/* The last stack, outermost first. Most of the next one is the same, and need not be looked up. */
-static struct {
-  rcuda_r_frame frame;
-  SEXP package_file; /* the srcfile of a package's function that has one */
-  int32_t stack;
-} previous[MAX_DEPTH];
-static int previous_depth;
+/* The last stack that was read, outermost first. Most of the next one is the same, and need not be
+ * looked up. */
+typedef struct {
+  int depth;
+  rcuda_r_frame frames[MAX_DEPTH];
+  SEXP package_files[MAX_DEPTH];
+  int32_t stacks[MAX_DEPTH];
+  rcuda_described_frame described;
+} known_stack;
+
+static known_stack seen_by_r, seen_by_others;
 static bool is_checked;
 
-static const char *first_string(SEXP strings) {
-  return TYPEOF(strings) == STRSXP && !ALTREP(strings) && XLENGTH(strings) > 0
-             ? CHAR(STRING_ELT(strings, 0))
-             : NULL;
-}
-
-/* It must not force a promise, which would run R code. */
-static SEXP variable_in(SEXP environment, SEXP symbol) {
-#if R_VERSION < R_Version(4, 6, 0)
-  return Rf_findVarInFrame(environment, symbol);
-#else
-  bool is_plain = R_GetBindingType(symbol, environment) == R_BindingTypeValue;
-  return is_plain ? R_getVar(symbol, environment, FALSE) : R_NilValue;
-#endif
-}
-
-static const char *package_of(SEXP function) {
-  if (TYPEOF(function) != CLOSXP) return "base"; /* the context that eval() begins */
-  for (SEXP scope = R_ClosureEnv(function); scope != R_GlobalEnv && scope != R_EmptyEnv;
-       scope = R_ParentEnv(scope)) {
-    if (scope == R_BaseNamespace || scope == R_BaseEnv) return "base";
-    /* A lookup in an S4 object may allocate, and no namespace is an object. */
-    SEXP description = Rf_isObject(scope) ? R_NilValue : variable_in(scope, symbols.namespace);
-    if (TYPEOF(description) == ENVSXP) return first_string(variable_in(description, symbols.spec));
-  }
-  return NULL;
-}
-
-static void append(char *text, size_t capacity, rcuda_span more) {
-  size_t used = strlen(text);
-  size_t size = more.size < capacity - used ? more.size : capacity - used - 1;
-  memcpy(text + used, more.text, size);
-  text[used + size] = '\0';
-}
-
-/* f, package::f or object$method. */
-static const char *name_of(SEXP head, char *text) {
-  if (TYPEOF(head) == SYMSXP) return CHAR(PRINTNAME(head));
-  if (TYPEOF(head) != LANGSXP || Rf_length(head) != 3 || TYPEOF(CADDR(head)) != SYMSXP)
-    return "<anonymous>";
-  const char *last = CHAR(PRINTNAME(CADDR(head)));
-  if (CAR(head) != R_DollarSymbol || TYPEOF(CADR(head)) != SYMSXP) return last;
-  text[0] = '\0';
-  append(text, NAME_BYTES, rcuda_span_of(CHAR(PRINTNAME(CADR(head)))));
-  append(text, NAME_BYTES, rcuda_span_of("$"));
-  append(text, NAME_BYTES, rcuda_span_of(last));
-  return text;
-}
-
-/* A srcfile holds a string for each line or, at the console, one for them all. */
-static const char *line_of(SEXP srcfile, int number, char *text) {
-  SEXP lines = variable_in(srcfile, symbols.lines);
-  if (!first_string(lines) || number < 1 || (XLENGTH(lines) > 1 && number > XLENGTH(lines)))
-    return NULL;
-  rcuda_span rest = rcuda_span_of(CHAR(STRING_ELT(lines, XLENGTH(lines) > 1 ? number - 1 : 0)));
-  for (int i = 1; i < number && XLENGTH(lines) == 1; i++)
-    rcuda_span_take(&rest, '\n');
-  text[0] = '\0';
-  append(text, CODE_BYTES, rcuda_span_trim(rcuda_span_take(&rest, '\n')));
-  return text;
-}
-
-/* A package has srcrefs only if it was installed or loaded with them. Its code may then run in
- * another frame, as a promise, but one of its functions is on the stack. */
-static bool is_users_file(SEXP srcfile, int depth) {
-  for (int i = 0; i <= depth; i++) {
-    if (previous[i].package_file == srcfile) return false;
-  }
-  return TYPEOF(srcfile) == ENVSXP;
-}
-
-static int32_t look_up(int depth) {
-  const rcuda_r_frame *r_frame = &previous[depth].frame;
-  rcuda_frame frame = {.parent = depth > 0 ? previous[depth - 1].stack : 0};
-  char name[NAME_BYTES];
-  char code[CODE_BYTES];
-  if (depth > 0 && frame.parent == 0) return 0;
-
-  previous[depth].package_file = NULL;
-  if (r_frame->function) {
-    frame.name = name_of(TYPEOF(r_frame->call) == LANGSXP ? CAR(r_frame->call) : R_NilValue, name);
-    frame.package = package_of(r_frame->function);
-    SEXP definition = frame.package ? Rf_getAttrib(r_frame->function, symbols.srcref) : R_NilValue;
-    if (definition != R_NilValue)
-      previous[depth].package_file = Rf_getAttrib(definition, symbols.srcfile);
-  }
-  SEXP srcref = rcuda_srcref_at(r_frame->place);
-  SEXP srcfile = srcref ? Rf_getAttrib(srcref, symbols.srcfile) : NULL;
-  if (srcref && is_users_file(srcfile, depth)) {
-    /* The seventh number is the line before any #line directive. */
-    frame.line = INTEGER(srcref)[0];
-    frame.file = first_string(variable_in(srcfile, symbols.filename));
-    frame.code = line_of(srcfile, INTEGER(srcref)[XLENGTH(srcref) >= 8 ? 6 : 0], code);
-  }
-  return rcuda_stacks_add(&frame);
+static bool is_same_call(const rcuda_r_frame *a, const rcuda_r_frame *b) {
+  return a->call == b->call && a->function == b->function && a->environment == b->environment &&
+         a->place.code == b->place.code;
 }
 
 static bool is_same(const rcuda_r_frame *a, const rcuda_r_frame *b) {
-  return a->call == b->call && a->function == b->function && a->place.code == b->place.code &&
-         a->place.position == b->place.position;
+  return is_same_call(a, b) && a->place.address == b->place.address &&
+         a->place.index == b->place.index;
 }
 
-static int32_t read_stack(bool is_in_signal) {
+/* `frames` are innermost first, and end at depth `first`. Returns the depth where they differ. */
+static int depth_in_common(const known_stack *known, const rcuda_r_frame *frames, int count,
+                           int first) {
+  int depth = first;
+  while (depth < known->depth && count > 0 && is_same(&known->frames[depth], &frames[--count]))
+    depth++;
+  return depth;
+}
+
+static void describe_next(known_stack *known, rcuda_peeker *peeker, const rcuda_r_frame *frame) {
+  known->frames[known->depth] = *frame;
+  rcuda_r_frame_describe(peeker, frame, known->package_files, known->depth, &known->described);
+}
+
+static void add_described(known_stack *known) {
+  int depth = known->depth++;
+  rcuda_frame *frame = &known->described.frame;
+  frame->parent = depth > 0 ? known->stacks[depth - 1] : 0;
+  known->stacks[depth] = depth > 0 && frame->parent == 0 ? 0 : rcuda_stacks_add(frame);
+}
+
+static int32_t read_own_stack(void) {
   static rcuda_r_frame frames[MAX_DEPTH];
+  known_stack *known = &seen_by_r;
   /* In a stack that was too deep to read whole, the frames' depths are not the true ones. */
-  int n_outer = previous_depth < MAX_DEPTH ? previous_depth : 0;
-  int count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer, is_in_signal);
+  int n_outer = known->depth < MAX_DEPTH ? known->depth : 0;
+  int count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
   if (n_outer + count > MAX_DEPTH) {
     n_outer = 0;
-    count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer, is_in_signal);
+    count = rcuda_read_contexts(frames, MAX_DEPTH, &n_outer);
   }
-  bool has_changed = false;
-  for (int depth = n_outer; depth < n_outer + count; depth++) {
-    const rcuda_r_frame *frame = &frames[n_outer + count - 1 - depth];
-    rcuda_remember_frame(frame, depth);
-    has_changed = has_changed || depth >= previous_depth || !is_same(&previous[depth].frame, frame);
-    if (!has_changed) continue;
-    previous[depth].frame = *frame;
-    previous[depth].stack = look_up(depth);
+  int depth = n_outer + count;
+  for (int i = 0; i < count; i++)
+    rcuda_remember_frame(&frames[i], depth - 1 - i);
+  for (known->depth = depth_in_common(known, frames, count, n_outer); known->depth < depth;) {
+    describe_next(known, NULL, &frames[depth - 1 - known->depth]);
+    add_described(known);
   }
-  previous_depth = n_outer + count;
-  return previous[previous_depth - 1].stack;
+  return known->stacks[depth - 1];
+}
+
+/* Whether R is still in the `n_outer` outermost of these frames. The last may have moved on within
+ * its code. */
+static bool is_still_in(const rcuda_r_frame *frames, int count, int n_outer) {
+  static rcuda_r_frame now[MAX_DEPTH];
+  int n_now = rcuda_copy_contexts(now, MAX_DEPTH);
+  if (n_now < n_outer) return false;
+  for (int i = 1; i < n_outer; i++) {
+    if (!is_same(&frames[count - i], &now[n_now - i])) return false;
+  }
+  return is_same_call(&frames[count - n_outer], &now[n_now - n_outer]);
+}
+
+/* Brings `known` up to R's present stack, unless that changes too soon. */
+static bool catch_up(known_stack *known) {
+  static rcuda_r_frame frames[MAX_DEPTH];
+  static rcuda_peeker peeker;
+  int count = rcuda_copy_contexts(frames, MAX_DEPTH);
+  if (count == 0) return false;
+  int n_common = depth_in_common(known, frames, count, 0);
+  if (n_common == count && known->depth == count) return true;
+
+  int64_t copied_ns = rcuda_now_ns();
+  if (!is_still_in(frames, count, count)) return false;
+  rcuda_peeker_reset(&peeker);
+  for (known->depth = n_common; known->depth < count;) {
+    describe_next(known, &peeker, &frames[count - 1 - known->depth]);
+    bool was_alive = rcuda_now_ns() - copied_ns < QUICKER_THAN_GC_NS ||
+                     is_still_in(frames, count, known->depth + 1);
+    if (!was_alive || peeker.has_failed) return false;
+    add_described(known);
+  }
+  return true;
+}
+
+static int32_t read_from_other_thread(void) {
+  for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    if (catch_up(&seen_by_others)) return seen_by_others.stacks[seen_by_others.depth - 1];
+  }
+  return 0;
 }
 
 static void forget(void) {
-  previous_depth = 0;
+  seen_by_r.depth = seen_by_others.depth = 0;
 }
 
 const rcuda_stack_source *rcuda_r_stack_source(void) {
-  static const rcuda_stack_source source = {forget, read_stack, rcuda_r_is_collecting};
+  static const rcuda_stack_source source = {forget, read_own_stack, read_from_other_thread,
+                                            rcuda_r_is_collecting};
   return is_checked ? &source : NULL;
 }
 
-/* Called from a known line of a byte-compiled function, whose own call it is given. */
-SEXP rcuda_c_check_stack(SEXP call, SEXP line_sexp) {
-  symbols.namespace = Rf_install(".__NAMESPACE__.");
-  symbols.spec = Rf_install("spec");
-  symbols.srcref = Rf_install("srcref");
-  symbols.srcfile = Rf_install("srcfile");
-  symbols.filename = Rf_install("filename");
-  symbols.lines = Rf_install("lines");
+static bool is_text(const char *text, SEXP expected) {
+  return text && strcmp(text, CHAR(Rf_asChar(expected))) == 0;
+}
+
+/* Called from a known line of a byte-compiled function of ours, whose own call it is given. */
+SEXP rcuda_c_check_stack(SEXP call, SEXP line_sexp, SEXP code_sexp) {
   rcuda_r_frame frames[2];
-  SEXP srcref = NULL;
-  if (rcuda_contexts_are_readable(call) && rcuda_read_contexts(frames, 2, &(int){0}, false) == 2)
-    srcref = rcuda_srcref_at(frames[0].place);
-  is_checked = srcref && INTEGER(srcref)[0] == Rf_asInteger(line_sexp);
+  is_checked = rcuda_r_objects_are_readable() && rcuda_contexts_are_readable(call) &&
+               rcuda_read_contexts(frames, 2, &(int){0}) == 2;
+  if (!is_checked) return Rf_ScalarLogical(FALSE);
+  rcuda_r_frames_prepare();
+  SEXP package_file;
+  rcuda_described_frame read;
+  rcuda_r_frame_describe(NULL, &frames[0], &package_file, 0, &read);
+  is_checked = is_text(read.frame.name, CAR(call)) && read.frame.package &&
+               strcmp(read.frame.package, "RCUDA") == 0 &&
+               read.frame.line == Rf_asInteger(line_sexp) && is_text(read.frame.code, code_sexp);
   return Rf_ScalarLogical(is_checked);
 }

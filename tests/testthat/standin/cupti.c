@@ -250,18 +250,6 @@ void standin_launch(const double *microseconds) {
   record_call(SYNCHRONIZE_ID, wait, start_ns);
 }
 
-static void *launch_after_pause(void *microseconds) {
-  usleep(2000);
-  standin_launch(microseconds);
-  return NULL;
-}
-
-void standin_launch_from_thread(double *microseconds) {
-  pthread_t thread;
-  pthread_create(&thread, NULL, launch_after_pause, microseconds);
-  pthread_join(thread, NULL);
-}
-
 typedef union {
   CUpti_Activity any;
   CUpti_ActivityKernel9 kernel;

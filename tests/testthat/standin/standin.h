@@ -29,6 +29,7 @@ void standin_announce_copy(void);
 void standin_announce_allocation(CUdeviceptr address, size_t size);
 void standin_announce_failed_allocation(size_t size);
 
+void standin_launch(const double *microseconds);
 void standin_launch_graph(void);
 void standin_destroy_context(void);
 

@@ -1,0 +1,133 @@
+#include "r/live/frames.h"
+
+#include <string.h>
+
+/* A chain that another thread is changing may read as a ring. */
+enum { MOST_SCOPES = 256 };
+
+static struct { rcuda_r_key namespace, spec, srcref, srcfile, filename, lines; } keys;
+
+void rcuda_r_frames_prepare(void) {
+  keys.namespace = rcuda_r_key_of(".__NAMESPACE__.");
+  keys.spec = rcuda_r_key_of("spec");
+  keys.srcref = rcuda_r_key_of("srcref");
+  keys.srcfile = rcuda_r_key_of("srcfile");
+  keys.filename = rcuda_r_key_of("filename");
+  keys.lines = rcuda_r_key_of("lines");
+}
+
+static const char *first_string(rcuda_peeker *peeker, SEXP strings, char *text, size_t capacity) {
+  SEXP first = rcuda_r_element(peeker, strings, STRSXP, 0);
+  rcuda_r_text(peeker, first, 0, text, capacity);
+  return first ? text : NULL;
+}
+
+static const char *package_of(rcuda_peeker *peeker, SEXP function, char *text, size_t capacity) {
+  rcuda_r_object read = rcuda_r_read(peeker, function);
+  if (read.type != CLOSXP) return "base"; /* the context that eval() begins */
+  SEXP scope = read.closure.environment;
+  for (int i = 0; i < MOST_SCOPES && scope != R_GlobalEnv && scope != R_EmptyEnv; i++) {
+    if (scope == R_BaseNamespace || scope == R_BaseEnv) return "base";
+    read = rcuda_r_read(peeker, scope);
+    if (read.type != ENVSXP) break;
+    /* A function's frame has no table, and is no namespace. */
+    if (read.environment.table != R_NilValue) {
+      SEXP spec =
+          rcuda_r_variable(peeker, rcuda_r_variable(peeker, scope, keys.namespace), keys.spec);
+      if (spec) return first_string(peeker, spec, text, capacity);
+    }
+    scope = read.environment.parent;
+  }
+  return NULL;
+}
+
+static bool is_symbol(rcuda_peeker *peeker, SEXP object) {
+  return rcuda_r_read(peeker, object).type == SYMSXP;
+}
+
+/* The cell's element, and moves on to the next. NULL past the last. */
+static SEXP take_element(rcuda_peeker *peeker, SEXP *cell) {
+  rcuda_r_object read = rcuda_r_read(peeker, *cell);
+  bool is_cell = read.type == LANGSXP || read.type == LISTSXP;
+  *cell = is_cell ? read.pair.cdr : NULL;
+  return is_cell ? read.pair.car : NULL;
+}
+
+/* f, package::f or object$method. */
+static const char *name_of(rcuda_peeker *peeker, SEXP call, char *text, size_t capacity) {
+  SEXP name = take_element(peeker, &call);
+  size_t used = 0;
+  if (!is_symbol(peeker, name)) {
+    SEXP rest = name;
+    SEXP operator_name = take_element(peeker, &rest);
+    SEXP object = take_element(peeker, &rest);
+    name = take_element(peeker, &rest);
+    if (rest != R_NilValue || !is_symbol(peeker, name)) return "<anonymous>";
+    if (operator_name == R_DollarSymbol && is_symbol(peeker, object)) {
+      used = rcuda_r_text(peeker, object, 0, text, capacity - 1);
+      text[used++] = '$';
+    }
+  }
+  rcuda_r_text(peeker, name, 0, text + used, capacity - used);
+  return text;
+}
+
+/* Where a string's line begins, without its indentation. `text` is room to work in. */
+static size_t start_of_line(rcuda_peeker *peeker, SEXP string, int number, char *text,
+                            size_t capacity) {
+  size_t offset = 0;
+  for (size_t size; (size = rcuda_r_text(peeker, string, offset, text, capacity)) > 0;) {
+    for (size_t i = 0; i < size; i++, offset++) {
+      if (number == 1 && (text[i] == '\n' || !rcuda_is_blank(text[i]))) return offset;
+      if (text[i] == '\n') number--;
+    }
+  }
+  return offset;
+}
+
+/* A srcfile holds a string for each line or, at the console, one for them all. */
+static const char *line_of(rcuda_peeker *peeker, SEXP srcfile, int number, char *text,
+                           size_t capacity) {
+  SEXP lines = rcuda_r_variable(peeker, srcfile, keys.lines);
+  bool is_joined = rcuda_r_length(peeker, lines, STRSXP) == 1;
+  SEXP string = rcuda_r_element(peeker, lines, STRSXP, is_joined ? 0 : number - 1);
+  if (!string || number < 1) return NULL;
+  size_t start = start_of_line(peeker, string, is_joined ? number : 1, text, capacity);
+  rcuda_span rest = {text, rcuda_r_text(peeker, string, start, text, capacity)};
+  text[rcuda_span_trim(rcuda_span_take(&rest, '\n')).size] = '\0';
+  return text;
+}
+
+/* A package has srcrefs only if it was installed or loaded with them. Its code may then run in
+ * another frame, as a promise, but one of its functions is on the stack. */
+static bool is_users_file(rcuda_peeker *peeker, SEXP srcfile, const SEXP *package_files,
+                          int depth) {
+  for (int i = 0; i <= depth; i++) {
+    if (package_files[i] == srcfile) return false;
+  }
+  return rcuda_r_read(peeker, srcfile).type == ENVSXP;
+}
+
+void rcuda_r_frame_describe(rcuda_peeker *peeker, const rcuda_r_frame *frame, SEXP *package_files,
+                            int depth, rcuda_described_frame *out) {
+  out->frame = (rcuda_frame){0};
+  package_files[depth] = NULL;
+  if (frame->function) {
+    out->frame.name = name_of(peeker, frame->call, out->name, sizeof out->name);
+    out->frame.package = package_of(peeker, frame->function, out->package, sizeof out->package);
+  }
+  if (out->frame.package) {
+    SEXP definition = rcuda_r_attribute(peeker, frame->function, keys.srcref.symbol);
+    package_files[depth] = rcuda_r_attribute(peeker, definition, keys.srcfile.symbol);
+  }
+  SEXP srcref = rcuda_srcref_at(peeker, frame->place);
+  SEXP srcfile = rcuda_r_attribute(peeker, srcref, keys.srcfile.symbol);
+  if (!srcfile || !is_users_file(peeker, srcfile, package_files, depth)) return;
+  out->frame.line = rcuda_r_integer(peeker, srcref, 0);
+  out->frame.file = first_string(peeker, rcuda_r_variable(peeker, srcfile, keys.filename),
+                                 out->file, sizeof out->file);
+  /* The seventh number is the line before any #line directive. */
+  int parsed_line =
+      rcuda_r_integer(peeker, srcref, rcuda_r_length(peeker, srcref, INTSXP) >= 8 ? 6 : 0);
+  out->frame.code = line_of(peeker, srcfile, parsed_line, out->code, sizeof out->code);
+}

@@ -1,0 +1,23 @@
+/* Gives one of R's frames its name, package and line, under the same rules as objects.h. */
+#ifndef RCUDA_R_FRAMES_H
+#define RCUDA_R_FRAMES_H
+
+#include "host/stacks.h"
+#include "r/live/contexts.h"
+
+#include <limits.h>
+
+/* `frame` has no parent yet, and points into the text that follows it. */
+typedef struct {
+  rcuda_frame frame;
+  char name[128], package[128], file[PATH_MAX], code[240];
+} rcuda_described_frame;
+
+void rcuda_r_frames_prepare(void); /* on R's thread */
+
+/* `package_files` has, for each depth, the srcfile of a package's function that has one. This sets
+ * the one at `depth`. */
+void rcuda_r_frame_describe(rcuda_peeker *peeker, const rcuda_r_frame *frame, SEXP *package_files,
+                            int depth, rcuda_described_frame *out);
+
+#endif

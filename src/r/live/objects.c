@@ -1,0 +1,117 @@
+#include "r/live/objects.h"
+
+#include <string.h>
+
+/* R's SEXPREC. A vector's elements follow its length and hash, in place of the third field. */
+typedef struct {
+  uint64_t info;
+  SEXP attributes, unused_links[2], fields[3];
+} node;
+
+enum { TYPE_MASK = 31, ALTREP_BIT = 128, UNBOXED_SHIFT = 48 };
+
+/* A list that another thread is changing may read as a ring. */
+enum { LONGEST_LIST = 1 << 12 };
+
+static void copy(rcuda_peeker *peeker, void *to, const void *from, size_t size) {
+  if (peeker) {
+    rcuda_peek(peeker, to, from, size);
+  } else {
+    memcpy(to, from, size);
+  }
+}
+
+rcuda_r_object rcuda_r_read(rcuda_peeker *peeker, SEXP object) {
+  node raw = {0};
+  if (object) copy(peeker, &raw, object, sizeof raw);
+  if (!object || raw.info & ALTREP_BIT) return (rcuda_r_object){.type = NILSXP};
+  rcuda_r_object read = {.type = raw.info & TYPE_MASK,
+                         .attributes = raw.attributes,
+                         .data = (const char *)object + offsetof(node, fields[2]),
+                         .pair = {raw.fields[0], raw.fields[1], raw.fields[2]}};
+  /* Byte code keeps a scalar in its binding, where the pointer to it would be. */
+  if (read.type == LISTSXP && raw.info >> UNBOXED_SHIFT) read.pair.car = NULL;
+  return read;
+}
+
+static SEXP tagged(rcuda_peeker *peeker, SEXP list, SEXP tag) {
+  for (int i = 0; i < LONGEST_LIST && list != R_NilValue; i++) {
+    rcuda_r_object cell = rcuda_r_read(peeker, list);
+    if (cell.type != LISTSXP) break;
+    if (cell.pair.tag == tag) return cell.pair.car;
+    list = cell.pair.cdr;
+  }
+  return NULL;
+}
+
+SEXP rcuda_r_attribute(rcuda_peeker *peeker, SEXP object, SEXP symbol) {
+  return tagged(peeker, rcuda_r_read(peeker, object).attributes, symbol);
+}
+
+SEXP rcuda_r_variable(rcuda_peeker *peeker, SEXP environment, rcuda_r_key key) {
+  rcuda_r_object scope = rcuda_r_read(peeker, environment);
+  if (scope.type != ENVSXP) return NULL;
+  SEXP table = scope.environment.table;
+  R_xlen_t n_lists = rcuda_r_length(peeker, table, VECSXP);
+  SEXP bindings = n_lists > 0 ? rcuda_r_element(peeker, table, VECSXP, key.hash % n_lists)
+                              : scope.environment.frame;
+  return tagged(peeker, bindings, key.symbol);
+}
+
+R_xlen_t rcuda_r_length(rcuda_peeker *peeker, SEXP vector, SEXPTYPE type) {
+  rcuda_r_object read = rcuda_r_read(peeker, vector);
+  return read.type == type ? read.vector.length : 0;
+}
+
+static void copy_element(rcuda_peeker *peeker, SEXP vector, SEXPTYPE type, R_xlen_t index, void *to,
+                         size_t size) {
+  rcuda_r_object read = rcuda_r_read(peeker, vector);
+  if (read.type == type && index >= 0 && index < read.vector.length)
+    copy(peeker, to, read.data + (size_t)index * size, size);
+}
+
+SEXP rcuda_r_element(rcuda_peeker *peeker, SEXP vector, SEXPTYPE type, R_xlen_t index) {
+  SEXP element = NULL;
+  copy_element(peeker, vector, type, index, &element, sizeof(void *));
+  return element;
+}
+
+int rcuda_r_integer(rcuda_peeker *peeker, SEXP vector, R_xlen_t index) {
+  int element = 0;
+  copy_element(peeker, vector, INTSXP, index, &element, sizeof element);
+  return element;
+}
+
+size_t rcuda_r_text(rcuda_peeker *peeker, SEXP string, size_t offset, char *text, size_t capacity) {
+  rcuda_r_object read = rcuda_r_read(peeker, string);
+  if (read.type == SYMSXP) read = rcuda_r_read(peeker, read.symbol_name);
+  size_t size = 0;
+  if (read.type == CHARSXP && read.vector.length > (R_xlen_t)offset) {
+    size = (size_t)read.vector.length - offset;
+    if (size >= capacity) size = capacity - 1;
+    copy(peeker, text, read.data + offset, size);
+  }
+  text[size] = '\0';
+  return size;
+}
+
+rcuda_r_key rcuda_r_key_of(const char *name) {
+  SEXP symbol = Rf_install(name);
+  return (rcuda_r_key){symbol, rcuda_r_read(NULL, PRINTNAME(symbol)).vector.hash};
+}
+
+/* Pointers are only compared, not followed, until they have proved to be what we think. */
+bool rcuda_r_objects_are_readable(void) {
+  SEXP numbers = PROTECT(Rf_allocVector(INTSXP, 3));
+  SEXP list = PROTECT(Rf_list2(numbers, R_NilValue));
+  SET_TAG(list, R_NamesSymbol);
+  rcuda_r_object vector = rcuda_r_read(NULL, numbers), cell = rcuda_r_read(NULL, list);
+  bool is_known = vector.type == INTSXP && vector.attributes == R_NilValue &&
+                  vector.vector.length == 3 && vector.data == (const char *)INTEGER(numbers) &&
+                  cell.type == LISTSXP && cell.pair.car == numbers && cell.pair.cdr == CDR(list) &&
+                  cell.pair.tag == R_NamesSymbol &&
+                  rcuda_r_read(NULL, R_NamesSymbol).symbol_name == PRINTNAME(R_NamesSymbol) &&
+                  rcuda_r_read(NULL, R_BaseNamespace).environment.parent == R_GlobalEnv;
+  UNPROTECT(2);
+  return is_known;
+}
