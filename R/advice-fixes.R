@@ -2,29 +2,41 @@
 # own, `own` follows; for anything else, `library` and the text for the program's framework. Where R
 # was inside a framework, a text under `in_` and its name replaces all of those.
 
-torch_gc_fix <- paste(
-  "torch starts collections by itself. Before it loads, raise its thresholds, as in",
-  "options(torch.cuda_allocator_reserved_rate = 0.6, torch.threshold_call_gc = 16000)."
+# Its workers are never advised: they start again at every epoch, and cannot take a dataset's tensors.
+slow_data_fix <- "The data comes too slowly. Read it once, in the dataset's initialize(), and keep it in memory."
+
+workers_start_fix <- paste(
+  "This is the start of the data loader's workers, which comes again at every epoch.",
+  "Load with fewer workers, or with none."
 )
 
-slow_data_fix <- "The data comes too slowly. Raise num_workers in dataloader(), or keep the data in memory."
+# torch's thresholds trade memory for time, so they are advised only where memory is to spare.
+torch_gc_details <- c(
+  spare = paste(
+    "Before it loads, raise its thresholds, as in",
+    "options(torch.cuda_allocator_reserved_rate = 0.6, torch.threshold_call_gc = 16000)."
+  ),
+  scarce = paste(
+    "Here it does so because the GPU's memory is running out.",
+    "Keep fewer tensors, evaluate in with_no_grad(), or lower batch_size."
+  )
+)
 
 fixes <- list(
   idle_r = list(
     any = "Speed this code up, move it out of any loop or onto the GPU, or run it while the GPU is at work.",
     rcuda = "After .cuda(.async = TRUE), R goes on while the kernel runs.",
-    torch = "For data, use a dataset with .getbatch() and dataloader(num_workers = 4).",
+    torch = "For data, use a dataset with .getbatch().",
     pytorch = "For data, convert it to one tensor before the loop, or use DataLoader(num_workers = 4L).",
     keras = "For data, use tfdatasets, with dataset_prefetch().",
-    in_torch_loader = c(
-      "Give the dataset a .getbatch() method, which fetches a whole batch at once, in place of .getitem().",
-      "Then load in other processes, with dataloader(num_workers = 4)."
+    in_torch_loader = paste(
+      "Give the dataset a .getbatch() method, which fetches a whole batch at once,",
+      "in place of .getitem()."
     ),
-    in_torch_batches = c(
-      "Load in other processes, with dataloader(num_workers = 4).",
-      "Or move work out of .getbatch(): prepare the data once, in initialize()."
-    ),
-    in_torch = "This is torch's own cost for each call. Raise batch_size, or trace the model with jit_trace().",
+    in_torch_batches = "Move work out of .getbatch(): prepare the data once, in initialize().",
+    in_torch_start = workers_start_fix,
+    in_torch_workers = "This is the cost of taking batches from the data loader's workers. Try it with none.",
+    in_torch = "This is torch's own cost for each call. Raise batch_size, so that there are fewer steps.",
     in_keras = "This is the cost of each step on the host. Raise batch_size, or compile(steps_per_execution = 32).",
     in_parallel = "This is the cost of sending tasks and results. Send less, and leave data on the workers.",
     in_rcuda = c(
@@ -34,7 +46,6 @@ fixes <- list(
   ),
   idle_blocked = list(
     any = "Read or fetch once before the loop, in larger pieces, or ahead of time in another process.",
-    torch = "dataloader(num_workers = 4) loads ahead.",
     pytorch = "DataLoader(num_workers = 4L) loads ahead.",
     keras = "dataset_prefetch() and dataset_cache() of tfdatasets load ahead.",
     in_parallel = c(
@@ -42,13 +53,15 @@ fixes <- list(
       "Otherwise send fewer, larger tasks, and leave data on the workers."
     ),
     in_torch_loader = slow_data_fix,
-    in_torch_batches = slow_data_fix
+    in_torch_batches = slow_data_fix,
+    in_torch_start = workers_start_fix,
+    in_torch_workers = slow_data_fix
   ),
   idle_gc = list(
     any = "Take any gc() out of the loop, and make less garbage: reuse large vectors and avoid copies of them.",
     rcuda = "Reuse device arrays too, with copyToDevice(x, to = p).",
-    torch = torch_gc_fix,
-    in_torch = torch_gc_fix
+    torch = "torch starts collections by itself.",
+    in_torch = "torch starts collections by itself."
   ),
   memory_growth = list(
     any = "R sees only small handles to device memory, so it frees them late. Reuse buffers, and drop old results.",
@@ -63,9 +76,9 @@ fixes <- list(
   tiny_kernels = list(
     any = "Give each launch more work.",
     rcuda = "Move the R loop into the kernel, or into the grid with a larger gridDim.",
-    torch = "Raise batch_size, use one call on a whole tensor in place of a loop, or use jit_trace().",
+    torch = "Raise batch_size, or use one call on a whole tensor in place of a loop.",
     pytorch = "Raise batch_size, use one call on a whole tensor in place of a loop, or use torch$compile().",
-    keras = "Raise batch_size, or compile(jit_compile = TRUE)."
+    keras = "Raise batch_size."
   ),
   small_copies = list(
     any = "Put the pieces in one vector or matrix, and copy that once.",
@@ -85,10 +98,7 @@ fixes <- list(
     any = "Copy through pinned host memory that is allocated once, or keep the data on the device.",
     rcuda = "Make it with h <- copyToPinned(x), for copyToDevice(h, to = p) and copyFromDevice(p, to = h).",
     # torch's dataloader() takes pin_memory, and does nothing with it.
-    torch = c(
-      "Make it with $pin_memory(device = torch_device(\"cuda\")),",
-      "and send it with $to(device = , non_blocking = TRUE)."
-    ),
+    torch = "Make it with $pin_memory(), and send it with $to(device = , non_blocking = TRUE).",
     pytorch = "Use DataLoader(pin_memory = TRUE) or $pin_memory(), and $cuda(non_blocking = TRUE).",
     keras = "dataset_prefetch_to_device() of tfdatasets copies ahead."
   ),
@@ -155,9 +165,7 @@ fixes <- list(
     any = "Only moving fewer bytes helps. Floats in place of doubles halve them.",
     own = "If each reads what the one before wrote, do their work in one kernel.",
     library = "If each reads what the one before wrote, join them.",
-    torch = "jit_trace() can fuse elementwise steps.",
-    pytorch = "torch$compile() fuses elementwise steps.",
-    keras = "compile(jit_compile = TRUE) fuses elementwise steps."
+    pytorch = "torch$compile() fuses elementwise steps."
   ),
   compute_bound = list(
     any = c(

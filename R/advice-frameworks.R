@@ -23,7 +23,7 @@ supporting_packages <- c(
 framework_kernels <- c(pytorch = "^at::", keras = "^(tensorflow|Eigen)::")
 
 # For each frame, the framework that it is inside, or NA. torch's data loader counts as one of its
-# own, and as another once its dataset fetches whole batches.
+# own, and as others where it fetches whole batches, starts workers or takes their batches.
 frameworks_inside <- function(stacks) {
   parent <- parent_rows(stacks)
   is_under <- function(is_wanted) !is.na(innermost_rows(parent, is_wanted))
@@ -37,7 +37,12 @@ frameworks_inside <- function(stacks) {
     (framework %in% "torch" & matches("dataloader|fetch|[.]next(_data)?$", stacks$name))
   replace(framework, is_on_line, NA)[innermost_rows(parent, is_decisive)] |>
     replace(is_under(is_loader), "torch_loader") |>
-    replace(is_under(matches("[.]getbatch$", stacks$name)), "torch_batches")
+    replace(is_under(matches("[.]getbatch$", stacks$name)), "torch_batches") |>
+    replace(
+      is_under(framework %in% "torch" & matches("[.]pop_task$", stacks$name)),
+      "torch_workers"
+    ) |>
+    replace(is_under(stacks$name %in% "MultiProcessingDataLoaderIter$new"), "torch_start")
 }
 
 gpu_framework <- function(inside) {
@@ -61,17 +66,20 @@ framework_of_kernel <- function(names) {
   framework
 }
 
+framework_of_finding <- function(finding, run) {
+  known_or(gpu_framework(run$inside[finding$stack]), run$framework)
+}
+
 # See `fixes`.
 fix_for <- function(rule, finding, run) {
   texts <- fixes[[rule]]
   inside <- run$inside[finding$stack]
-  framework <- known_or(gpu_framework(inside), run$framework)
   text_of <- function(key) unlist(texts[names(texts) %in% key], use.names = FALSE)
   is_own_kernel <- isFALSE(finding$is_library)
   sentences <- text_of(paste0("in_", inside)) %||%
     c(
       text_of(if (is_own_kernel) c("any", "own") else c("any", "library")),
-      if (!is_own_kernel) text_of(framework)
+      if (!is_own_kernel) text_of(framework_of_finding(finding, run))
     )
   paste(c(sentences, finding$detail), collapse = " ")
 }

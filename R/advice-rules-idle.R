@@ -54,7 +54,12 @@ find_idle_blocked <- function(run) {
 }
 
 find_idle_gc <- function(run) {
-  find_idle(run, "gc", "collected garbage")
+  lapply(find_idle(run, "gc", "collected garbage"), function(finding) {
+    if (framework_of_finding(finding, run) %in% "torch") {
+      finding$detail <- torch_gc_details[[if (is_memory_scarce(run$memory)) "scarce" else "spare"]]
+    }
+    finding
+  })
 }
 
 find_idle <- function(run, cause, activity) {

@@ -16,9 +16,7 @@ find_memory_growth <- function(run) {
   growth$saving <- numeric(nrow(growth))
   growth$saving[!is.na(call)] <- claim_allocations(run, take_rows(run$calls, call[!is.na(call)]))
   run$calls <- take_rows(run$calls, !seq_len(nrow(run$calls)) %in% call)
-  is_alarming <- "failed" %in%
-    memory$action ||
-    any(growth$inuse > thresholds$alarming_memory_share * growth$total, na.rm = TRUE)
+  is_alarming <- "failed" %in% memory$action || is_memory_scarce(growth)
   findings_by_line(run, growth, least = if (is_alarming) 0 else run$least_saving, function(growth) {
     last <- which.max(growth$inuse)
     paste0(
@@ -37,15 +35,28 @@ find_memory_growth <- function(run) {
   })
 }
 
+is_memory_scarce <- function(memory) {
+  "failed" %in%
+    memory$action ||
+    any(memory[["inuse"]] > thresholds$alarming_memory_share * memory[["total"]], na.rm = TRUE)
+}
+
+# A buffer of virtual memory also has its addresses reserved, mapped, opened, unmapped and freed.
+# Those calls cost time, but only cuMemCreate() and cuMemRelease() count.
+allocating_call <- paste0(
+  "^cu(da)?(Malloc|HostAlloc|HostRegister|",
+  "Mem(Alloc|Create|HostAlloc|HostRegister))"
+)
+freeing_call <- "^cu(da)?(Free|HostUnregister|Mem(Free|Release|HostUnregister))"
+
 find_alloc_in_loop <- function(run) {
   calls <- take_rows(run$calls, run$calls$cause == "alloc")
   if (nrow(calls) == 0) {
     return(list())
   }
   calls <- on_allocating_line(calls, run)
-  is_free <- grepl("Free|Release|Unmap|Unregister", calls$name)
-  calls$frees <- calls$count * is_free
-  calls$count <- calls$count * !is_free
+  calls$frees <- calls$count * grepl(freeing_call, calls$name)
+  calls$count <- calls$count * grepl(allocating_call, calls$name)
   calls <- take_rows(calls, is_reallocating(run, calls))
   calls$saving <- known_or(claim_allocations(run, calls), summed_allocation_time(calls))
   findings_by_line(run, calls, function(calls) {
@@ -90,7 +101,8 @@ claim_allocations <- function(run, calls) {
 
 # A summary does not say when the GPU was idle, and a free's time is mostly a wait for it.
 summed_allocation_time <- function(calls) {
-  (calls$cputime - known_or(calls$maxtime, calls$cputime)) * (calls$frees == 0)
+  is_freeing <- grepl("Free|Release|Unmap|Unregister", calls$name)
+  (calls$cputime - known_or(calls$maxtime, calls$cputime)) * !is_freeing
 }
 
 # R's collector frees memory on whatever line it happens to run.

@@ -55,9 +55,9 @@ test_that("the fix names the settings of the framework on the stack", {
   }
   expect_match(
     fix_in("running", "luz::fit", "torch::dataloader_next", "self$.getitem"),
-    ".getbatch.*num_workers"
+    "a .getbatch.. method"
   )
-  expect_match(fix_in("blocked", "luz::fit", "torch::dataloader_next"), "Raise num_workers")
+  expect_match(fix_in("blocked", "luz::fit", "torch::dataloader_next"), "keep it in memory")
   expect_match(fix_in("running", "luz::fit", "torch::torch_matmul"), "batch_size")
   expect_match(fix_in("gc", "torch::torch_empty", "base::gc"), "torch.cuda_allocator_reserved_rate")
   expect_match(fix_in("running", "keras3::fit"), "steps_per_execution")
@@ -90,8 +90,8 @@ test_that("torch's users are not told what they have done, or what does nothing"
   fix_in <- function(state) {
     cudaAdvice(made_profile(start = 9000, tables = host_in(state, loader)))$fix
   }
-  expect_match(fix_in("running"), "^Load in other processes")
-  expect_match(fix_in("blocked"), "Raise num_workers")
+  expect_match(fix_in("running"), "^Move work out of .getbatch")
+  expect_match(fix_in("blocked"), "keep it in memory")
   uploads <- copies(
     rep("HtoD", 10),
     5e6,
@@ -278,4 +278,56 @@ test_that("lines that are too small alone make one finding together", {
   advice <- cudaAdvice(made_profile(start = 1e5, tables = tables))
   expect_equal(advice$saving, 1e5)
   expect_equal(advice$where, "100 lines, such as job.R:1  f()")
+})
+
+test_that("no fix for torch for R or keras3 names a setting that does harm there", {
+  texts <- unlist(fixes)
+  texts <- texts[!grepl("pytorch", names(texts))]
+  expect_equal(
+    grep("num_workers|jit_trace|pin_memory[(]device|jit_compile", texts, value = TRUE),
+    texts[0]
+  )
+  starting <- c(
+    "torch::dataloader_make_iter",
+    "R6::MultiProcessingDataLoaderIter$new",
+    "torch::initialize",
+    "processx::poll"
+  )
+  advice <- cudaAdvice(made_profile(start = 9000, tables = host_in("blocked", starting)))
+  expect_match(advice$fix, "start of the data loader's workers.*fewer workers")
+})
+
+test_that("torch's thresholds are not raised once memory has run out, or is about to", {
+  fix_after <- function(action, bytes) {
+    tables <- host_in("gc", "torch::torch_empty", "base::gc")
+    tables$memory <- data.frame(
+      action,
+      kind = "device",
+      start = 1,
+      bytes,
+      address = "0x1",
+      device = 0L
+    )
+    cudaAdvice(made_profile(start = 9000, tables = tables))$fix
+  }
+  expect_match(fix_after("alloc", 1e9), "raise its thresholds")
+  for (fix in list(fix_after("failed", 1e9), fix_after("alloc", 70e9))) {
+    expect_match(fix, "memory is running out")
+    expect_no_match(fix, "threshold|_rate")
+  }
+})
+
+test_that("a buffer of virtual memory is one allocation and one free", {
+  steps <- c(
+    paste0("cuMem", c("GetAllocationGranularity", "AddressReserve", "Create", "Map", "SetAccess")),
+    paste0("cuMem", c("Unmap", "Release", "AddressFree"))
+  )
+  turns <- 1e4 * 0:11
+  starts <- rep(turns, each = 8) + c(1000 * 0:4, 1000 * 7:9)
+  tables <- with_calls(list(), name = steps, start = starts, cputime = 900)
+  advice <- cudaAdvice(made_profile(start = turns + 5500, tables = tables, stop = 12e4))
+  expect_match(
+    advice$evidence[advice$rule == "alloc_in_loop"],
+    "^12 allocations and 12 frees took 86.4 ms"
+  )
 })
