@@ -44,25 +44,41 @@ compile_loops <- function(code, caller) {
   compiler::compile(code, caller, list(suppressAll = TRUE), attr(code, "srcref")[[1]])
 }
 
-# Marks each pair of braces as the parser does when it keeps the source.
+# Calls that only evaluate their arguments. Any other might keep its argument's code, as `function`,
+# future() and quote() do, and the marks would become part of a value.
+evaluating_calls <- c(
+  c("{", "(", "if", "switch", loops, "<-", "<<-", "=", "return", "invisible", "local"),
+  c("try", "tryCatch", "withCallingHandlers", "suppressWarnings", "suppressMessages"),
+  c("system.time", "replicate", "cudaRange", "loop")
+)
+
+only_evaluates <- function(code) {
+  name <- if (is_call_to(code[[1]], c("::", ":::"))) code[[1]][[3]] else code[[1]]
+  # torch's with_no_grad() and withr's functions.
+  is.name(name) &&
+    (as.character(name) %in% evaluating_calls || startsWith(as.character(name), "with_"))
+}
+
+# Marks pairs of braces as the parser does when it keeps the source. Byte code keeps the srcref of
+# its statement, in closures too. So each has a srcfile of its own, with nothing else in it.
 mark_statements <- function(code) {
-  file <- srcfilecopy(block_file, character())
+  n_marked <- 0L
   new_srcref <- function(statement) {
-    file$lines <- c(file$lines, trimws(deparse(statement, width.cutoff = 200L, nlines = 1L)))
-    srcref(file, rep(c(length(file$lines), 1L), 2))
+    n_marked <<- n_marked + 1L
+    line <- trimws(deparse(statement, width.cutoff = 200L, nlines = 1L))
+    file <- list2env(list(filename = block_file, lines = line), parent = emptyenv())
+    class(file) <- c("srcfilecopy", "srcfile")
+    srcref(file, c(n_marked, 1L, n_marked, rep(1L, 5)))
   }
   mark <- function(code) {
-    if (
-      !is.null(attr(code, "srcref")) ||
-        is_call_to(code, c("quote", "bquote", "substitute", "expression", "~"))
-    ) {
+    if (!is.null(attr(code, "srcref")) || !only_evaluates(code)) {
       return(code)
     }
     srcrefs <- if (is_call_to(code, "{")) lapply(c(list(code), as.list(code)[-1]), new_srcref)
     for (i in which(vapply(as.list(code), is.call, NA))) {
       code[[i]] <- mark(code[[i]])
     }
-    if (is.null(srcrefs)) code else structure(code, srcref = srcrefs, srcfile = file)
+    if (is.null(srcrefs)) code else structure(code, srcref = srcrefs)
   }
   mark(if (is_call_to(code, "{")) code else call("{", code))
 }

@@ -341,3 +341,27 @@ test_that("any kind of wait is on its own line", {
   )))
   expect_equal(idle$srcline[1:2], c(2, 4))
 })
+
+test_that("with no srcrefs, what the block defines or captures is as it is without the profiler", {
+  script <- c(
+    "define <- quote({",
+    "  other <- 'another statement'",
+    "  plain <- function(x) { x + 1 }",
+    "  kept <- (function(code) substitute(code))({ 1 })",
+    "  for (i in 1:2) { looped <- function(x) { x * 2 } }",
+    "})",
+    "values <- function() list(plain, kept, looped)",
+    "eval(define); before <- values()",
+    "eval(bquote(profileCUDA(.(define))))",
+    "in_function <- eval(bquote(function() { profileCUDA(.(define)); looped }))()",
+    "info <- list(before = before, after = values(), in_function = .Internal(bodyCode(in_function)))",
+    "info$bytes <- lapply(c(info$after, info$in_function), serialize, NULL)",
+    "info$is_same <- identical(before, values(), ignore.srcref = FALSE)",
+    "info$plain_bytes <- lapply(before[1:2], serialize, NULL)"
+  )
+  first <- profile_script(script, keep_source = FALSE)
+  expect_true(first$is_same)
+  expect_identical(first$bytes[1:2], first$plain_bytes)
+  expect_identical(profile_script(script, keep_source = FALSE)$bytes, first$bytes)
+  expect_length(unlist(lapply(first$bytes, grepRaw, pattern = "another statement")), 0)
+})
