@@ -8,7 +8,9 @@ advice_notes <- function(x, findings) {
   }
   c(
     unexplained_idle_note(x) %||%
-      if (nrow(findings) == 0) "Nothing that this profile shows is worth changing.",
+      if (nrow(findings) == 0 && !lacks_records(side_tables(x)$events)) {
+        "Nothing that this profile shows is worth changing."
+      },
     saturation_note(x, findings),
     idle_note(x),
     option_note(x),
@@ -60,7 +62,11 @@ idle_note <- function(x) {
   if (was_replayed(tables$events)) {
     "Counters hide idle time: for advice on that, profile again without them."
   } else if (!has_true_gaps(tables$events)) {
-    c(lost_records(tables$events), "With records missing, there is no advice on idle time.")
+    c(
+      lost_records(tables$events),
+      unrecorded_note(tables$events),
+      "With records missing, there is no advice on idle time."
+    )
   } else if (!is_whole_profile(x)) {
     "For advice on idle time and memory, give the whole profile."
   } else if (!all(tables$runs$source %in% "RCUDA") || is_injected_profile(x)) {

@@ -88,7 +88,7 @@ review_run <- function(run, x, operations, tables, timeline) {
 
 # Where kernels were replayed or records lost, the GPU may have been at work when it seems idle.
 has_true_gaps <- function(events) {
-  !was_replayed(events) && count_events(events, c("dropped", "silenced", "unwritten")) == 0
+  !was_replayed(events) && !lacks_records(events)
 }
 
 # For each frame, a number for the user's line and function there, or 0 if neither is known.

@@ -21,11 +21,11 @@ format.CUDAComparison <- function(x, n = 20, width = cli::console_width(), ...) 
   cells <- comparison_cells(rows)
   fit <- if (identical(cells$what, rows[["name"]])) fit_kernel_names else trim_text
   c(
-    format_sentences(totals_sentence(totals), width),
+    format_sentences(c(totals_sentence(totals), job_sentences(totals)), width),
     if (nrow(x) == 0) "No GPU operations to compare.",
     if (nrow(rows) > 0) c("", format_table(cells, names(cells)[1], width, fit)),
     format_hidden_rows(nrow(x), nrow(rows)),
-    if (nrow(rows) > 0) format_sentences(repeats_sentence(totals$runs, x), width)
+    if (nrow(rows) > 0) format_sentences(repeats_sentence(totals$jobs, x), width)
   )
 }
 
@@ -52,6 +52,15 @@ totals_sentence <- function(totals) {
     if (!anyNA(totals$walltime)) paste(", and wall time", from_to(totals$walltime)),
     "."
   )
+}
+
+job_sentences <- function(totals) {
+  sprintf(
+    "%s, %s are %s, whose processes are added up.",
+    c("Before", "After"),
+    vapply(totals$processes, count_of, "", "run"),
+    ifelse(totals$jobs == 1, "one job", paste(totals$jobs, "jobs"))
+  )[totals$processes > totals$jobs]
 }
 
 repeats_sentence <- function(n_runs, rows) {

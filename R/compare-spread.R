@@ -16,10 +16,10 @@ judge_ratios <- function(lower, upper, least) {
   verdict
 }
 
-spread_between_runs <- function(gputime, group, n_groups, run, n_runs) {
-  times <- matrix(sum_by(gputime, (run - 1) * n_groups + group, n_groups * n_runs), ncol = n_runs)
+spread_between_jobs <- function(gputime, group, n_groups, job, n_jobs) {
+  times <- matrix(sum_by(gputime, (job - 1) * n_groups + group, n_groups * n_jobs), ncol = n_jobs)
   deviations <- times / rowMeans(times) - 1
-  list(variance = rowSums(deviations^2) / (n_runs - 1) / n_runs, df = rep(n_runs - 1, n_groups))
+  list(variance = rowSums(deviations^2) / (n_jobs - 1) / n_jobs, df = rep(n_jobs - 1, n_groups))
 }
 
 # Launches repeat each other only if they are of one kernel and size. Their numbers are the

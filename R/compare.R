@@ -12,11 +12,15 @@
 #' kernels that it launches.
 #'
 #' @section Repeats:
-#' A profile may hold several runs of the program, joined by `rbind()`. Times and counts are then
-#' means for one run, and the interval comes from the spread between runs. If only one profile has
+#' A profile may hold several repeats of the program, joined by `rbind()`. Times and counts are then
+#' means for one repeat, and the interval comes from the spread between them. If only one profile has
 #' several, the other is taken to vary as much.
 #'
-#' With one run in each, the interval comes from the spread between launches of the same kernel and
+#' The processes of one job are not repeats, and add up: a caller and its workers, a program's
+#' processes, the ranks of distributed training, and any runs that overlap in time. The print says
+#' how it counted.
+#'
+#' With one job in each, the interval comes from the spread between launches of the same kernel and
 #' shape. It cannot see what differs from run to run, such as the GPU's clock, so prefer several runs.
 #'
 #' @param before,after Profiles, or parts of them.
@@ -72,34 +76,38 @@ comparison_keys <- list(
   libcall = "libcall"
 )
 
-# A part of a profile keeps the table of all its runs, also of those that it left out.
-repeated_runs <- function(x, is_whole) {
-  runs <- side_tables(x)$runs
-  take_rows(runs, is_whole | runs$run %in% unique(x$run))
-}
-
-# One profile's figures for each group, and its totals. All are for one run.
+# One profile's figures for each group, and its totals. All are for one job.
 side_figures <- function(x, group, n_groups) {
   is_whole <- is_whole_profile(x)
-  runs <- repeated_runs(x, is_whole)
-  n_runs <- max(nrow(runs), 1L)
+  tables <- side_tables(x)
+  # A part of a profile keeps the table of all its runs, also of those that it left out.
+  runs <- which(is_whole | tables$runs$run %in% unique(x$run))
+  job <- group_numbers(list(job_numbers(tables)[runs]))
+  n_jobs <- max(job, 1L)
   x$gputime <- as_amounts(x$gputime)
-  count <- sum_by(launch_counts(x), group, n_groups) / n_runs
-  time <- sum_by(x$gputime, group, n_groups) / n_runs
+  count <- sum_by(launch_counts(x), group, n_groups) / n_jobs
+  time <- sum_by(x$gputime, group, n_groups) / n_jobs
   time[count > 0 & tabulate(group[!is.na(x$gputime)], n_groups) == 0] <- NA
-  has_walltime <- is_whole && !was_replayed(side_tables(x)$events)
+  has_walltime <- is_whole && !was_replayed(tables$events)
   list(
     time = time,
     count = count,
-    spread = if (n_runs > 1) {
-      spread_between_runs(x$gputime, group, n_groups, match(x$run, runs$run), n_runs)
+    spread = if (n_jobs > 1) {
+      spread_between_jobs(
+        x$gputime,
+        group,
+        n_groups,
+        job[match(x$run, tables$runs$run[runs])],
+        n_jobs
+      )
     } else {
       spread_between_launches(as.data.frame(x), group, n_groups)
     },
     totals = new_frame(list(
-      runs = n_runs,
+      jobs = n_jobs,
+      processes = length(runs),
       gputime = if (nrow(x) > 0 && all(is.na(x$gputime))) NA_real_ else sum(time, na.rm = TRUE),
-      walltime = if (has_walltime) mean(runs$walltime) else NA_real_
+      walltime = if (has_walltime) mean(job_walltimes(tables)) else NA_real_
     ))
   )
 }
@@ -107,7 +115,7 @@ side_figures <- function(x, group, n_groups) {
 compare_sides <- function(before, after) {
   ratio <- after$time / before$time
   ratio[is.nan(ratio)] <- NA
-  reach <- ratio_reach(before$spread, after$spread, before$totals$runs, after$totals$runs)
+  reach <- ratio_reach(before$spread, after$spread, before$totals$jobs, after$totals$jobs)
   reach[!is.finite(log(ratio))] <- NA
   figures <- list(
     before = before$time,

@@ -34,8 +34,9 @@ stop_from_core <- function(error) {
 }
 
 # The core knows a text's lines, but not its file.
-with_file_context <- function(file, expr) {
+with_file_context <- function(file, expr, lines_before = 0) {
   tryCatch(expr, rcuda_error = function(error) {
+    error$line <- if (!is.null(error$line)) error$line + lines_before
     line <- error$line %||% NA
     where <- if (is.na(line)) {
       quoted(file)

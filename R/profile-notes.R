@@ -44,6 +44,36 @@ lost_records <- function(events) {
   )
 }
 
+# Whether the GPU may have been at work when it seems idle.
+lacks_records <- function(events) {
+  count_events(events, c("dropped", "silenced", "unwritten", "unfinished", "unrecorded")) > 0
+}
+
+unrecorded_note <- function(events) {
+  unrecorded <- count_events(events, "unrecorded")
+  if (unrecorded > 0) {
+    sprintf(
+      "%s of %s %s no kernel in the log, so the GPU was busier than it shows. Profile a shorter stretch.",
+      format_count(unrecorded),
+      count_of(unrecorded + count_events(events, "recorded"), "launch", "launches"),
+      if (unrecorded == 1) "has" else "have"
+    )
+  }
+}
+
+# Another tool's times may count from long before its first record.
+late_start_note <- function(tables) {
+  own <- tables$runs$run[tables$runs$source %in% "RCUDA"]
+  events <- take_rows(tables$events, !tables$events$run %in% own)
+  first <- if_any_known(events$time[events$event %in% "start"], min)
+  if (!has_window(events) && isTRUE(first > max(tables$runs$walltime) / 10)) {
+    sprintf(
+      "The log has no CUDA records for its first %s, which the wall time leaves out.",
+      format_time(first)
+    )
+  }
+}
+
 # Each event's cause and cure. The limits are those of src/capture/block_times.h.
 untimed_reasons <- c(
   untimed_ptx = "RCUDA has no PTX. Load kernels with loadModule(), from source or PTX.",
@@ -84,6 +114,12 @@ loss_notes <- function(x, is_whole) {
     if (count_events(tables$events, "limit") > 0) "Capture ended early, at maxOperations.",
     if (!all(tables$runs$complete)) "The log was cut short, so its end is missing.",
     lost_records(tables$events),
+    if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
+      kernels_went_unrecorded(tables)
+    } else {
+      unrecorded_note(tables$events)
+    },
+    if (is_whole) late_start_note(tables),
     inside_notes(tables$events),
     counter_notes(tables),
     if (count_events(tables$events, "unsampled") > 0) {
@@ -94,9 +130,6 @@ loss_notes <- function(x, is_whole) {
         "Another tool, such as torch.profiler, holds CUPTI's callbacks, so operations have no R lines",
         "or library calls, and failed allocations are missing. Restart R to get them."
       )
-    },
-    if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
-      kernels_went_unrecorded(tables)
     }
   )
 }
@@ -118,6 +151,11 @@ why_no_work <- function(tables) {
     return(
       if (NROW(tables[["api"]]) > 0) {
         "The log has CUDA calls but no GPU work: see cudaTable(x, \"api\")."
+      } else if (count_events(events, "cpu_only") > 0) {
+        paste(
+          "The log has only CPU events: nothing ran on a GPU, or CUDA was not traced.",
+          "In torch.profiler, that takes ProfilerActivity.CUDA."
+        )
       } else {
         "The log has a header but no records."
       }

@@ -101,17 +101,18 @@ device_lines <- function(x) {
   gpus <- gpu_loads(x)
   lines <- vapply(seq_len(min(nrow(gpus), most_lines)), FUN.VALUE = "", function(i) {
     runs <- gpus$runs[[i]]
-    is_replayed <- was_replayed(take_rows(
-      tables$events,
-      tables$events$run %in% tables$runs$run[runs]
-    ))
+    events <- take_rows(tables$events, tables$events$run %in% tables$runs$run[runs])
     paste0(
       device_label(runs, gpus$device[i], nrow(tables$runs)),
       if (!is.na(gpus$name[i])) sprintf(" (%s)", encodeString(gpus$name[i])),
-      if (is.na(gpus$share[i])) {
+      if (is.na(gpus$busy[i])) {
         ": the log has no start times."
-      } else if (is_replayed) {
+      } else if (was_replayed(events)) {
         sprintf(" was busy for %s, not counting replays.", format_time(gpus$busy[i]))
+      } else if (is.na(gpus$share[i])) {
+        sprintf(" was busy for %s.", format_time(gpus$busy[i]))
+      } else if (lacks_records(events)) {
+        sprintf(" was busy for at least %s.", format_time(gpus$busy[i]))
       } else {
         sprintf(
           " was busy for %s, %s of it.",

@@ -59,6 +59,9 @@ device_uses <- function(x) {
 # Numbers the runs, alike for those that overlap in time; NA for one with no origin.
 sittings <- function(tables) {
   offsets <- clock_offsets(tables$runs)
+  if (all(is.na(offsets))) {
+    return(rep(NA_integer_, nrow(tables$runs)))
+  }
   last <- vapply(split_by_run(tables$events), function(events) max(0, events$time, na.rm = TRUE), 1)
   latest_before(offsets, merge_intervals(offsets, offsets + last[tables$runs$run])$start)
 }

@@ -7,7 +7,8 @@
 #'   wrote the log), `origin` (the clock time at which `start` is 0), `walltime` (the time spent
 #'   capturing), the numbers of `operations` and of `dropped` records, and whether its log is
 #'   `complete`. In another tool's log, `walltime` runs to the end of its last record. With workers
-#'   or forked children, `process` says which each is: see [cudaProfiler()].
+#'   or forked children, `process` says which each is: see [cudaProfiler()]. A torch trace of
+#'   distributed training gives its `rank`.
 #' * `"devices"`: each device that was used, as [getDeviceProperties()] describes it.
 #' * `"api"` (option `apitrace`): each CUDA call on the host, with its `name`, `start`, `cputime`,
 #'   `thread` (0 is R's) and `result` code. `id` is the first operation that it launched, and

@@ -1,53 +1,33 @@
 # Reads runs from CUPTI's records as nvprof, Nsight Systems and torch.profiler keep them.
 
-copy_kinds <- c("HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP")
-
-kernel_fields <- c(
-  kind = "'kernel'",
-  gridsizeX = "gridX",
-  gridsizeY = "gridY",
-  gridsizeZ = "gridZ",
-  threadblocksizeX = "blockX",
-  threadblocksizeY = "blockY",
-  threadblocksizeZ = "blockZ",
-  regperthread = "registersPerThread",
-  stasmemperblock = "staticSharedMemory",
-  dynsmemperblock = "dynamicSharedMemory"
-)
-
-# The two tools number kinds of memory from different values.
-copy_fields <- function(pageable) {
-  names <- c(
-    paste("[CUDA memcpy", copy_kinds),
-    paste("[CUDA Unified Memory memcpy", copy_kinds[c(1, 2, 8)])
-  )
-  memory <- function(code) labels_by_code(code, c("pageable", "pinned"), pageable)
-  c(
-    kind = "'memcpy'",
-    method = sprintf(
-      "COALESCE(%s, '[CUDA memcpy]')",
-      labels_by_code("copyKind", paste0(names, "]"), 1L)
-    ),
-    memtransfersize = "bytes",
-    from = memory("srcKind"),
-    to = memory("dstKind")
-  )
+# `activity` has the `source`, its `facts`, its `devices` (perhaps with each one's `process`), and SQL for
+# its `operations`, `api` and `ranges`. Each of those gives `pid`, `t0` and `t1` in nanoseconds since
+# the origin, and the profile's columns, with `tid` for a thread. An operation that `is_untimed` has 0
+# for both of its times. `begin` and `end` are in microseconds, where the tool says when it captured.
+read_activity <- function(database, activity, window) {
+  lapply(found_in_activity(database, activity, window), foreign_run)
 }
 
-memset_fields <- c(kind = "'memset'", method = "'[CUDA memset]'", memtransfersize = "bytes")
+found_in_activity <- function(database, activity, window) {
+  activity <- with_processes(database, activity)
+  note_broken_records(database, activity)
+  records <- ask_for_records(database, activity, window)
+  records$devices <- devices_by_process(activity$devices, activity$pids)
+  lapply(seq_along(activity$pids), function(i) {
+    found_in_process(lapply(records, `[[`, i), activity, activity$pids[i])
+  })
+}
 
-# `activity` has the `source`, functions of a process's id for its `facts` and `devices`, and SQL for
-# its `operations`, `api` and `ranges`. Each of those gives `pid`, `t0` and `t1` in nanoseconds
-# since the origin, and the profile's columns, with `tid` for a thread. `end` is in microseconds.
-read_activity <- function(database, activity, window) {
+# Adds the `pids`, and SQL for a record's `process`.
+with_processes <- function(database, activity) {
   pids <- processes_in(database, c(activity$operations, activity$api) %||% activity$ranges)
-  activity$owner <- "pid"
+  activity$process <- "pid"
   # Records that name no process belong to the only one that others name.
   if (anyNA(pids)) {
     named <- setdiff(c(pids, processes_in(database, activity$ranges)), NA)
     if (length(named) == 1 && is.numeric(named)) {
       pids <- named
-      activity$owner <- sprintf("COALESCE(pid, %.0f)", named)
+      activity$process <- sprintf("COALESCE(pid, %.0f)", named)
     }
   }
   if (length(pids) > read_limits$runs) {
@@ -57,9 +37,8 @@ read_activity <- function(database, activity, window) {
       "Profile fewer."
     )
   }
-  lapply(if (length(pids) > 0) pids else NA, function(pid) {
-    foreign_run(read_process(database, activity, pid, window))
-  })
+  activity$pids <- if (length(pids) > 0) pids else NA
+  activity
 }
 
 processes_in <- function(database, records) {
@@ -69,88 +48,139 @@ processes_in <- function(database, records) {
   }
 }
 
-# `activity$owner` is SQL for a record's process.
-read_process <- function(database, activity, pid, window) {
-  # The bounds are compared as `start` will be.
-  ask <- function(what, columns, condition = "1") {
+# Lists of frames, with one for each process. Every query serves all processes in one pass.
+ask_for_records <- function(database, activity, window) {
+  ask <- function(what, columns, condition = "1", is_whole = whole_record(what), rest = "") {
     if (!is.null(activity[[what]])) {
-      sql <- "SELECT %s FROM (%s) AS records, (SELECT ? AS process, ? AS low, ? AS high)
-        WHERE %s IS process AND %s AND (%s)"
-      sql <- sprintf(sql, columns, activity[[what]], activity$owner, whole_record(what), condition)
-      query(database, sql, pid, window[["from"]], window[["to"]])
+      sql <- "SELECT %s, %s AS process FROM (%s) AS records WHERE %s AND (%s) AND ?1 < ?2 %s"
+      sql <- sprintf(sql, columns, activity$process, activity[[what]], is_whole, condition, rest)
+      query(database, sql, window[["from"]], window[["to"]])
     }
   }
-  early <- "t0 / 1e3 < low"
-  inside <- "t0 / 1e3 >= low AND t0 / 1e3 < high"
-  totals <- "COUNT(*) AS n, TOTAL(t1 - t0) AS total, MAX(t1) AS last"
-  extent <- ask(
-    "operations",
+  # The bounds are compared as `start` will be.
+  early <- "t0 / 1e3 < ?1"
+  inside <- "t0 / 1e3 >= ?1 AND t0 / 1e3 < ?2"
+  extent_of <- function(what, columns) {
+    totals <- "COUNT(*) AS n, TOTAL(t1 - t0) AS total, MAX(t1) AS last, MIN(IIF(t1 = 0, NULL, t0)) AS first"
+    has_several <- length(activity$pids) > 1
+    extent <- ask(
+      what,
+      paste0(totals, ", ", columns),
+      rest = if (has_several) "GROUP BY process" else ""
+    )
+    if (has_several || is.null(extent)) extent else replace(extent, "process", activity$pids)
+  }
+
+  # This subquery must not mention the outer row, or SQLite would run it again for each.
+  launches_inside <- if (!is.null(activity$operations)) {
     sprintf(
-      "%2$s, TOTAL(%1$s) AS n_early, MAX(IIF(%1$s, t1, 0)) AS busy, group_concat(DISTINCT device) AS devices",
+      "OR (%1$s AND (IFNULL(%2$s, -1) << 32) + correlation IN
+        (SELECT (IFNULL(%2$s, -1) << 32) + correlation FROM (%3$s) WHERE %4$s))",
       early,
-      totals
-    )
-  )
-  call_extent <- ask("api", paste0(totals, ", group_concat(DISTINCT tid) AS threads"))
-  listed <- function(text) as.double(unlist(strsplit(as.character(text), ",", fixed = TRUE)))
-  note_broken_records(database, activity, pid)
-
-  operations <- as_timed_rows(ask("operations", "records.*", inside), "gputime")
-  if (!is.null(operations)) {
-    operations$id <- as.integer(extent$n_early) + seq_len(nrow(operations))
-  }
-  if (!is.null(operations) && window[["from"]] > 0) {
-    inside <- sprintf(
-      "%1$s OR (%2$s AND correlation IN (SELECT correlation FROM (%3$s) WHERE %4$s IS process AND %1$s))",
-      inside,
-      early,
+      activity$process,
       activity$operations,
-      activity$owner
+      inside
     )
   }
-  api <- as_timed_rows(ask("api", "records.*", inside), "cputime")
+  api <- as_timed_rows(ask("api", "records.*", paste(inside, launches_inside)), "cputime")
   first_ns <- max(-2^62, 1e3 * min(window[["from"]], api$start))
-  ranges <- as_timed_rows(
-    ask("ranges", "records.*", sprintf("t0 / 1e3 < high AND t1 >= %.0f", first_ns)),
-    "end"
+  records <- list(
+    extent = extent_of(
+      "operations",
+      sprintf(
+        "TOTAL(%1$s) AS n_early, MAX(IIF(%1$s, t1, 0)) AS busy, group_concat(DISTINCT device) AS devices",
+        early
+      )
+    ),
+    call_extent = extent_of("api", "group_concat(DISTINCT tid) AS threads"),
+    operations = as_timed_rows(ask("operations", "records.*", inside), "gputime"),
+    untimed = if (!is_window(window)) {
+      as_timed_rows(ask("operations", "records.*", is_whole = untimed_record), "gputime")
+    },
+    api = api,
+    ranges = as_timed_rows(
+      ask("ranges", "records.*", sprintf("t0 / 1e3 < ?2 AND t1 >= %.0f", first_ns)),
+      "end"
+    ),
+    range_threads = ask("ranges", "DISTINCT tid")
   )
+  lapply(records, split_by_process, activity$pids)
+}
 
-  threads <- as.double(sort(unique(c(
-    listed(call_extent$threads),
-    ask("ranges", "DISTINCT tid")$tid
-  ))))
+split_by_process <- function(rows, pids) {
+  if (!is.null(rows)) {
+    groups <- rows_by_group(match(rows$process, pids), length(pids))
+    lapply(groups, take_rows, frame = rows[names(rows) != "process"])
+  }
+}
+
+# A process's own rows come first, as each numbers the GPUs in its own way.
+devices_by_process <- function(devices, pids) {
+  if (!is.null(devices)) {
+    devices <- with_columns(devices, list(process = NA))
+    anyones <- take_rows(devices[names(devices) != "process"], !duplicated(devices$device))
+    lapply(split_by_process(devices, pids), function(own) stack_frames(list(own, anyones)))
+  }
+}
+
+# What foreign_run() takes, from one process's part of ask_for_records().
+found_in_process <- function(records, activity, pid) {
+  extent <- records$extent
+  call_extent <- records$call_extent
+  listed <- function(text) as.double(unlist(strsplit(as.character(text), ",", fixed = TRUE)))
+  operations <- records$operations
+  if (NROW(records$untimed) > 0) {
+    records$untimed[c("start", "gputime")] <- NA_real_
+    operations <- stack_frames(list(operations, records$untimed))
+  }
+  if (!is.null(operations)) {
+    operations$id <- as.integer(sum(extent$n_early)) + seq_len(nrow(operations))
+  }
+  threads <- as.double(sort(unique(c(listed(call_extent$threads), records$range_threads$tid))))
   threads <- union(activity$main_thread %||% pid, threads)
   with_threads <- function(rows) {
     with_columns(rows[names(rows) != "tid"], list(thread = match(rows$tid, threads) - 1L))
   }
+  totals <- function(extent) {
+    if (!is.null(extent)) c(sum(extent$n), sum(extent$total), extent$last[1])
+  }
   list(
     source = activity$source,
-    digest = sprintf("%.0f", as.double(c(pid, unlist(extent[1:3]), unlist(call_extent[1:3])))),
+    digest = sprintf("%.0f", as.double(c(pid, totals(extent), totals(call_extent)))),
     facts = c(list(pid = as.integer(pid)), activity$facts),
     operations = operations,
-    api = if (!is.null(api)) with_threads(activity$name_calls(api)),
-    ranges = if (NROW(ranges) > 0) nest_ranges(with_threads(ranges)),
-    devices = as_devices(activity$devices(pid), listed(extent$devices)),
+    api = if (!is.null(records$api)) with_threads(activity$name_calls(records$api)),
+    ranges = if (NROW(records$ranges) > 0) nest_ranges(with_threads(records$ranges)),
+    devices = as_devices(records$devices, c(listed(extent$devices), records$untimed$device)),
     units = activity$units,
+    begin = activity$begin %||% (c(extent$first, call_extent$first) / 1e3),
     end = c(activity$end, extent$last / 1e3, call_extent$last / 1e3),
     busy_until = extent$busy / 1e3
   )
 }
 
+untimed_record <- "is_untimed AND method IS NOT NULL"
+
 whole_record <- function(what) {
   is_timed <- "typeof(t0) = 'integer' AND typeof(t1) = 'integer' AND t1 >= t0"
-  if (what == "operations") paste(is_timed, "AND method IS NOT NULL") else is_timed
+  if (what == "operations") {
+    paste(is_timed, "AND NOT is_untimed AND method IS NOT NULL")
+  } else {
+    is_timed
+  }
 }
 
-note_broken_records <- function(database, activity, pid) {
+note_broken_records <- function(database, activity) {
   for (what in c("operations", "api")) {
     if (!is.null(activity[[what]])) {
-      sql <- "SELECT COUNT(*) AS n FROM (%s) WHERE %s IS ? AND NOT (%s)"
-      sql <- sprintf(sql, activity[[what]], activity$owner, whole_record(what))
-      n_broken <- query(database, sql, pid)$n
+      is_kept <- paste(
+        c(whole_record(what), if (what == "operations") untimed_record),
+        collapse = " OR "
+      )
+      sql <- sprintf("SELECT COUNT(*) AS n FROM (%s) WHERE NOT (%s)", activity[[what]], is_kept)
       note_damage(
         database$source,
-        n_broken,
+        query(database, sql)$n,
         NA,
         "a record's name, its start, and an end that is not before it"
       )
@@ -170,7 +200,7 @@ as_timed_rows <- function(rows, time) {
   )
   rows$start <- rows$t0 / 1e3
   rows[[time]] <- if (time == "end") rows$t1 / 1e3 else (as.double(rows$t1) - rows$t0) / 1e3
-  rows[c("pid", "t0", "t1", "grid", "block")] <- NULL
+  rows[c("pid", "t0", "t1", "is_untimed", "grid", "block")] <- NULL
   types <- c(known_column_types(), name = "text", from = "text", to = "text", result = "integer")
   for (name in names(rows)) {
     rows[[name]] <- as_typed_column(rows[[name]], name, c(types[names(types) == name], "double")[1])

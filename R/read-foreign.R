@@ -2,9 +2,10 @@
 
 # `found` has `source`, the profiler, and `digest`, text that tells this run from others. It may have:
 #   operations, api, ranges, devices   frames in the profile's columns, with times from the origin
-#   facts                              list(pid, host, origin, header)
+#   facts                              list(pid, host, origin, rank, header)
 #   units                              each counter's base unit, by name
-#   end, busy_until                    times: the latest of each counts
+#   begin; end, busy_until             times: the earliest counts; the latest of each counts
+#   has_host_events                    whether it has records of the CPU's work that were not read
 foreign_run <- function(found) {
   operations <- found$operations %||% new_frame(list())
   operations <- with_columns(operations, required_columns[c("method", "start", "device")])
@@ -16,10 +17,10 @@ foreign_run <- function(found) {
   operations[c("devicename", "capability")] <- NULL
   tables <- list(
     runs = new_frame(
-      found$facts[intersect(names(run_columns), names(found$facts))] %||% list(),
+      found$facts[intersect(c(names(run_columns), "rank"), names(found$facts))] %||% list(),
       1L
     ),
-    events = new_frame(list(event = c("start", "stop"), time = c(0, latest(found$end)))),
+    events = foreign_events(found, operations),
     devices = devices
   )
   run <- with_counter_tables(list(operations = operations, tables = tables), found$units)
@@ -39,6 +40,23 @@ foreign_run <- function(found) {
       busy_until = if (!is.na(latest(found$busy_until))) latest(found$busy_until)
     )
   )
+}
+
+# A log may have been trimmed, or its capture delayed, so only its records show when capture was on.
+foreign_events <- function(found, operations) {
+  n_untimed <- if (!is_unknown(operations$start)) {
+    sum(is.na(operations$start + operations$gputime))
+  } else {
+    0
+  }
+  has_host_records <- isTRUE(found$has_host_events) || NROW(found$ranges) > 0
+  events <- list(
+    event = c("start", "unfinished", "cpu_only", "stop"),
+    time = c(known_or(if_any_known(found$begin, min), 0), NA, NA, latest(found$end)),
+    count = c(NA, n_untimed, NA, NA)
+  )
+  is_cpu_only <- has_host_records && nrow(operations) + NROW(found$api) == 0
+  take_rows(new_frame(events), c(TRUE, n_untimed > 0, is_cpu_only, TRUE))
 }
 
 latest <- function(times) {
@@ -87,7 +105,7 @@ with_directions <- function(operations) {
 copy_directions <- function(methods) {
   distinct <- unique(methods)
   ends <- captures(
-    "\\b([HDAP])(?:ost|evice|rray|eer)?-?to-?([HDAP])(?:ost|evice|rray|eer)?\\b",
+    "\\b(?:copy)?([HDAP])(?:ost|evice|rray|eer)?-?to-?([HDAP])(?:ost|evice|rray|eer)?\\b",
     distinct
   )
   is_host <- lapply(ends, function(end) toupper(end) == "H")
@@ -128,7 +146,9 @@ axis_columns <- function(text, prefix) {
     return(NULL)
   }
   distinct <- as.character(unique(text))
-  sizes <- captures("^\\W*(\\d{1,10})[ ,;]+(\\d{1,5})[ ,;]+(\\d{1,5})\\W*$", distinct)
+  # A tool that rewrote the JSON may have made 128 into 128.0.
+  whole <- gsub("(?<=\\d)[.]0(?!\\d)", "", distinct, perl = TRUE)
+  sizes <- captures("^\\W*(\\d{1,10})[ ,;]+(\\d{1,5})[ ,;]+(\\d{1,5})\\W*$", whole)
   sizes <- lapply(sizes, function(size) {
     size <- as.double(size)
     as.integer(replace(size, size == 0 | size > .Machine$integer.max, NA))[match(text, distinct)]

@@ -1,6 +1,6 @@
 # A file's last line may lack its line end because it was cut, or because an editor dropped it.
 
-# Whether a row that reads well is plainly whole.
+# Whether a row that reads well has all its numbers, and no name that was plainly cut.
 is_closed_row <- function(table, row, columns) {
   text <- table$rows$text[row]
   at <- length(table$cells)
@@ -8,35 +8,23 @@ is_closed_row <- function(table, row, columns) {
   if (is.na(table$separator)) {
     is_padded <- endsWith(text, "  ") && nchar(text) >= table$width
     is_aligned <- type != "name" && nchar(text) >= table$width && !grepl("\\[[^]]*$", text)
-    return(is_padded || is_aligned || (type == "name" && is_closed_name(table$cells[[at]], row)))
+    return(is_padded || is_aligned || (type == "name" && !is_cut_name(table$cells[[at]], row)))
   }
   if (table$rows$fields[row] != at) {
     return(table$rows$fields[row] > at)
   }
   grepl("[^\"]\" *$|[,;\t]\"\"$", text) ||
-    if (type == "name") is_closed_name(table$cells[[at]], row) else is_closed_number(table, row, at)
+    if (type == "name") !is_cut_name(table$cells[[at]], row) else is_closed_number(table, row, at)
 }
 
-is_closed_name <- function(names, row) {
+is_cut_name <- function(names, row) {
   name <- names[row]
-  others <- unique(names[-row])
-  is_balanced <- function(open, close) {
-    nchar(gsub(open, "", name, fixed = TRUE)) == nchar(gsub(close, "", name, fixed = TRUE))
-  }
-  if (any(startsWith(others, name) & others != name)) {
-    return(FALSE)
-  }
+  count <- function(mark) nchar(name) - nchar(gsub(mark, "", name, fixed = TRUE))
+  is_open <- count("(") > count(")") || count("<") > count(">") || count("[") > count("]")
   # nvprof's traces put a number behind a kernel's name.
   has_number <- function(names) grepl(" \\[\\d+\\]\\)?$", names)
-  lacks_number <- any(has_number(others)) && !has_number(name) && !startsWith(name, "[")
-  name %in%
-    others ||
-    endsWith(name, "\u2026") ||
-    (grepl("[])]$", name) &&
-      !endsWith(name, "(anonymous namespace)") &&
-      !lacks_number &&
-      is_balanced("(", ")") &&
-      is_balanced("<", ">"))
+  lacks_number <- any(has_number(names[-row])) && !has_number(name) && !startsWith(name, "[")
+  !name %in% names[-row] && !endsWith(name, "\u2026") && (is_open || lacks_number)
 }
 
 # An average has the form of the maximum beside it, a correlation at least the digits of the one

@@ -14,7 +14,7 @@ read_log <- function(source, window, margin = 2^16) {
     note_cut(source, log$cut_line)
   }
   note_rounding(source, log$rounded$count, log$rounded$line, log$rounded$detail)
-  lapply(log$runs, function(parsed) {
+  runs <- lapply(log$runs, function(parsed) {
     run <- list(
       operations = new_frame(parsed$operations),
       tables = lapply(parsed$tables, new_frame),
@@ -24,8 +24,13 @@ read_log <- function(source, window, margin = 2^16) {
       is_cut = parsed$is_cut,
       n_operations = parsed$n_operations
     )
-    if (parsed$is_ours) run else complete_old_run(run)
+    if (parsed$is_frame) {
+      runs_of_saved_frame(run)
+    } else {
+      list(if (parsed$is_ours) run else complete_old_run(run))
+    }
   })
+  unlist(runs, recursive = FALSE)
 }
 
 feed_parser <- function(parser, source) {

@@ -31,6 +31,10 @@ note_cut <- function(source, line) {
 
 warn_of_losses <- function(source) {
   file <- source$file
+  in_file <- function(line) if (!is.null(line)) line + source$skipped_lines
+  source$damaged_line <- in_file(source$damaged_line)
+  source$cut_line <- in_file(source$cut_line)
+  source$rounded$line <- in_file(source$rounded$line)
   if (source$n_damaged > 0) {
     warn_rcuda(
       "parse",

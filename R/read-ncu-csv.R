@@ -72,7 +72,6 @@ read_ncu_details <- function(section, scan) {
     name = rows$name,
     unit = blank(rows$unit),
     cell = blank(rows$cell),
-    piece = rows$file + findInterval(rows$line, header_lines),
     line = rows$line
   ))
   launches <- take_rows(rows, match(seq_len(max(launch, 0)), launch))

@@ -2,7 +2,7 @@
 
 # A frame with each cell's `value`, its unit as `base`, and its `problem` or NA.
 read_metric_numbers <- function(cells, metrics, table, scan) {
-  groups <- unname(split(seq_along(cells), notation_groups(cells, metrics[["piece"]])))
+  groups <- unname(split(seq_along(cells), notation_groups(cells, metrics$launch)))
   if (length(groups) < 2) {
     return(read_in_one_notation(cells, metrics, table, scan))
   }
@@ -18,19 +18,16 @@ metric_digits <- function(cells) {
   parts
 }
 
-# Pieces that show the same of their marks are read together. Those that prove a decimal mark come
-# first, so that the rest can borrow it.
-notation_groups <- function(cells, piece) {
-  if (length(unique(piece)) < 2) {
-    return(integer(length(cells)))
-  }
+# Only one launch's numbers are surely of one locale. Launches that show the same of their marks are
+# read together. Those that prove a decimal mark come first, so that the rest can borrow it.
+notation_groups <- function(cells, launch) {
   parts <- metric_digits(cells)
-  piece_has <- function(is_so) piece %in% piece[is_so[parts$index]]
+  launch_has <- function(is_so) launch %in% launch[is_so[parts$index]]
   proves <- function(mark) {
-    piece_has(parts$digits %in% witnesses_of(mark, parts$digits, ncu_notation))
+    launch_has(parts$digits %in% witnesses_of(mark, parts$digits, ncu_notation))
   }
   proof <- proves(".") + 2L * proves(",")
-  doubt <- piece_has(may_be_grouped(parts, ".")) + 2L * piece_has(may_be_grouped(parts, ","))
+  doubt <- launch_has(may_be_grouped(parts, ".")) + 2L * launch_has(may_be_grouped(parts, ","))
   ifelse(proof > 0, proof, 4L + doubt)
 }
 

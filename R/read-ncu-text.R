@@ -3,12 +3,17 @@
 # Names hold commas and brackets, so a launch's line is known by its end.
 ncu_launch_end <- paste0(
   "[,;] (?:Context \\d+[,;].*Stream \\d+(?:[,;] Device \\d+[,;] CC [\\d.,]*\\d)?",
-  "|Device \\d+[,;] (?:CC [\\d.,]+[,;] )?(?:Invocations \\d+|\\d+ invocations?))\\W*$"
+  "|(?:Device \\d+[,;] (?:CC [\\d.,]+[,;] )?|(?<=\\d\\)[,;] )|Grid Size [\\d,.]+[,;] )",
+  "(?:Invocations \\d+|\\d+ invocations?))\\W*$"
 )
+
+# A summary by GPU names each device once, above its kernels.
+ncu_device_line <- "^\\W*Device (\\d{1,9})(?:[,;] CC (\\d+[.,]\\d+))?\\W*$"
 
 read_ncu_process <- function(section, scan) {
   parts <- captures("^\\[(\\d{1,9})\\] (.*)@([^\\s,;]+)", section$text[1])
   scan$ncu_process <- ncu_process(as.integer(parts[[1]]), parts[[2]], parts[[3]])
+  scan$ncu_device <- utils::tail(section$text[matches(ncu_device_line, section$text)], 1)
   if (identical(scan$run$tool, "Nsight Compute")) {
     note_cut_if_last(section, scan)
   }
@@ -24,7 +29,9 @@ read_ncu_text <- function(section, scan) {
   # ncu's own rules are indented.
   section <- take_rows(section, !startsWith(section$text, "-"))
   is_launch <- matches(ncu_launch_end, section$text)
-  launches <- ncu_launch_lines(take_rows(section, is_launch))
+  is_device <- matches(ncu_device_line, section$text)
+  headings <- c(scan$ncu_device[1] %||% NA, section$text[is_device])[cumsum(is_device) + 1]
+  launches <- ncu_launch_lines(take_rows(section, is_launch), headings[is_launch])
   cells <- ncu_metric_lines(section, is_launch, scan)
   is_cut_inside <- cells$is_open || !nrow(launches) %in% cells$metrics$launch
   launches <- without_cut_launch(launches, cells$metrics, scan, is_cut_inside)
@@ -39,22 +46,27 @@ read_ncu_text <- function(section, scan) {
   list(part)
 }
 
-ncu_launch_lines <- function(lines) {
+ncu_launch_lines <- function(lines, headings) {
   triple <- "\\(\\d+, \\d+, \\d+\\)"
   details <- "(?:, \\d{4}-\\w+-\\d+ [\\d:]+|, Block Size [\\d,.]+, Grid Size [\\d,.]+)?"
   parts <- captures(
-    sprintf("^ *(.*?)(?: (%1$s)x(%1$s))?%2$s(, (?:Context|Device) \\d.*)$", triple, details),
+    sprintf(
+      "^ *(.*?)(?: (%1$s)x(%1$s))?%2$s(, (?:(?:Context|Device|Invocations) \\d|\\d+ invocation).*)$",
+      triple,
+      details
+    ),
     gsub(";", ",", gsub("\"", "", lines$text))
   )
   field <- function(pattern) captures(pattern, parts[[4]])[[1]]
+  above <- captures(ncu_device_line, as.character(headings))
   launches <- list(
     method = parts[[1]],
     grid = parts[[2]],
     block = parts[[3]],
     context = as.integer(field(", Context (\\d{1,9})")),
     streamid = as.integer(field(", Stream (\\d{1,9})")),
-    device = field(", Device (\\d{1,9})"),
-    capability = field(", CC (\\d+[.,]\\d+)"),
+    device = known_or(field(", Device (\\d{1,9})"), above[[1]]),
+    capability = known_or(field(", CC (\\d+[.,]\\d+)"), above[[2]]),
     numCalls = as.integer(field(", (?|Invocations (\\d{1,9})|(\\d{1,9}) invocation)")),
     line = lines$line
   )

@@ -18,7 +18,6 @@ ncu_columns <- list(
 )
 
 # `metrics` has the text of each `cell`, with its `launch`, `group`, `name`, `unit` and `line`.
-# Where files were joined, `piece` tells which cells are surely of one.
 # Adds `value`, `base` (its unit), `is_text` and `is_damaged`.
 read_metric_cells <- function(metrics, table, scan) {
   # Instances follow their total in brackets.

@@ -23,7 +23,7 @@ read_nsys_database <- function(database, window) {
     ))),
     name_calls = identity,
     ranges = nsys_ranges_sql(database),
-    devices = function(pid) nsys_devices(database, pid)
+    devices = nsys_devices(database)
   )
   read_activity(database, activity, window)
 }
@@ -46,6 +46,7 @@ nsys_operations_sql <- function(database) {
     common <- c(
       pid = sprintf("(%s >> 24) & 16777215", column_or_null(database, table, "globalPid")),
       nsys_host_fields[c("t0", "t1")],
+      untimed_field,
       device = "deviceId",
       context = "contextId",
       streamid = "streamId",
@@ -60,10 +61,14 @@ nsys_operations_sql <- function(database) {
     "shortName",
     "mangledName"
   )
+  # By default nsys has one record for a graph's launch, and none for its kernels.
+  graph <- column_or_null(database, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "graphId")
+  whole_graph <- sprintf("'[CUDA graph ' || %s || ']'", graph)
   union_of(list(
     records("KERNEL", c(kernel_fields, method = nsys_string(name))),
     records("MEMCPY", copy_fields(pageable = 0L)),
-    records("MEMSET", memset_fields)
+    records("MEMSET", memset_fields),
+    if (graph != "NULL") records("GRAPH_TRACE", c(kind = "'kernel'", method = whole_graph))
   ))
 }
 
@@ -89,11 +94,13 @@ nsys_ranges_sql <- function(database) {
 }
 
 # Records have CUDA's ordinal, which is not the id that nsys gives a GPU.
-nsys_devices <- function(database, pid) {
+nsys_devices <- function(database) {
   field <- function(name) column_or_null(database, "TARGET_INFO_GPU", name)
   is_mapped <- all(c("gpuId", "cudaId", "pid") %in% columns_of(database, "TARGET_INFO_CUDA_DEVICE"))
+  id <- column_or_null(database, "TARGET_INFO_GPU", "id", "deviceId")
   fields <- c(
-    device = if (is_mapped) "cuda.cudaId" else sprintf("COALESCE(%s, t.id)", field("cuDevice")),
+    device = if (is_mapped) "cuda.cudaId" else sprintf("COALESCE(%s, %s)", field("cuDevice"), id),
+    process = if (is_mapped) "cuda.pid" else "NULL",
     name = field("name"),
     uuid = paste("'GPU-' ||", field("uuid")),
     computeCapability = paste(field("computeMajor"), "|| '.' ||", field("computeMinor")),
@@ -113,12 +120,9 @@ nsys_devices <- function(database, pid) {
   )
   # A GPU that was hidden from CUDA claims ordinal 0 too, and has no SMs.
   rest <- if (is_mapped) {
-    sprintf(
-      "JOIN TARGET_INFO_CUDA_DEVICE AS cuda ON cuda.gpuId = t.id ORDER BY cuda.pid IS NOT %.0f",
-      max(pid, 0, na.rm = TRUE)
-    )
+    sprintf("JOIN TARGET_INFO_CUDA_DEVICE AS cuda ON cuda.gpuId = %s", id)
   } else {
-    sprintf("ORDER BY %s = 0, t.id", field("smCount"))
+    sprintf("ORDER BY %s = 0, %s", field("smCount"), id)
   }
   sql <- union_of(list(select_from(database, "TARGET_INFO_GPU", fields, rest)))
   if (!is.null(sql)) query(database, sql)
@@ -135,7 +139,7 @@ warn_of_whole_graphs <- function(database) {
     warn_rcuda(
       "unsupported",
       sprintf(
-        "%s has %s without their kernels, so that GPU time is missing.",
+        "%s has %s without their kernels, so each is one operation.",
         quoted(database$source$file),
         count_of(n_graphs, "CUDA graph launch", "CUDA graph launches")
       ),

@@ -25,7 +25,8 @@ read_nvprof_database <- function(database, window) {
     name_calls = with_call_names,
     main_thread = first_call$tid,
     ranges = nvprof_ranges_sql(database, times[["pid"]], since),
-    devices = function(pid) nvprof_devices(database)
+    devices = nvprof_devices(database),
+    begin = 0
   )
   read_activity(database, activity, window)
 }
@@ -93,7 +94,7 @@ nvprof_operations_sql <- function(database, times) {
       streamid = "streamId",
       correlation = sprintf("COALESCE(NULLIF(%s, 0), correlationId)", runtime)
     )
-    select_from(database, table, c(times, common, fields))
+    select_from(database, table, c(times, untimed_field, common, fields))
   }
   migrations <- if ("srcId" %in% columns_of(database, nvprof_records("UNIFIED_MEMORY_COUNTER"))) {
     fields <- c(
@@ -105,7 +106,7 @@ nvprof_operations_sql <- function(database, times) {
     select_from(
       database,
       nvprof_records("UNIFIED_MEMORY_COUNTER"),
-      c(times, fields),
+      c(times, untimed_field, fields),
       "WHERE counterKind IN (1, 2, 8)"
     )
   }

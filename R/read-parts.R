@@ -13,7 +13,8 @@
 #   unended_line             the file's last line, if it has no line end
 #   is_at_end, is_continued  whether a section is the file's last, or a later piece of a long one
 #   decimal_mark, size_base  what the numbers so far have shown
-#   ncu_process, threads     the process that ncu last named, and the threads of nsys's calls
+#   ncu_process, ncu_device  the process that ncu last named, and the line under it that names a GPU
+#   threads                  those of nsys's calls
 #   why_no_table             advice, should the file have no table that can be read
 new_scan <- function(source, window) {
   scan <- new.env(parent = emptyenv())
@@ -31,15 +32,47 @@ forget_notation <- function(scan) {
 
 # `facts` may have the process's `pid` and `host`, and `header` lines.
 begin_run <- function(scan, tool, facts = list()) {
-  if (length(scan$runs) == read_limits$runs) {
+  check_run_count(length(scan$runs) + 1)
+  if (length(scan$runs) == read_limits$uncounted_runs) {
+    count_runs_ahead(scan$source)
+  }
+  scan$run <- list2env(list(tool = tool, facts = facts, reports = list()), parent = emptyenv())
+  scan$runs[[length(scan$runs) + 1]] <- scan$run
+}
+
+check_run_count <- function(n_runs) {
+  if (n_runs > read_limits$runs) {
     stop_rcuda(
       "limit",
       sprintf("It has over %s runs.", format_count(read_limits$runs)),
       "Split the file."
     )
   }
-  scan$run <- list2env(list(tool = tool, facts = facts, reports = list()), parent = emptyenv())
-  scan$runs[[length(scan$runs) + 1]] <- scan$run
+}
+
+# A run takes milliseconds to read, so a file with too many would be refused only after minutes. Each
+# run has its own heading, or a header of its own for each kind of table.
+count_runs_ahead <- function(source) {
+  is_header <- function(format) startsWith(format$begins, "^") && !is.null(format$words)
+  marks <- c(
+    Filter(is_header, table_formats()),
+    lapply(c("application", "result"), function(heading) {
+      list(begins = paste("== Profiling", heading), words = paste("profiling", heading))
+    })
+  )
+  counts <- numeric(length(marks))
+  look_ahead(source, function(bytes) {
+    counts <<- counts +
+      mapply(marks, lines_with_words(bytes, marks), FUN = function(mark, lines) {
+        sum(
+          gregexpr(paste0("(?mi)", mark$begins), uncoloured(lines), perl = TRUE, useBytes = TRUE)[[
+            1
+          ]] >
+            0
+        )
+      })
+    check_run_count(max(counts))
+  })
 }
 
 add_part <- function(scan, tool, part) {
@@ -49,7 +82,7 @@ add_part <- function(scan, tool, part) {
   report <- scan$run$reports[[part$report]] %||%
     c(
       part[names(part) %in% c("table", "rank", "replaces")],
-      list(n_rows = 0L, end = NA, digest = digest_of(part$rows))
+      list(n_rows = 0L, begin = NA, end = NA, digest = digest_of(part$rows))
     )
   rows <- part$rows
   if (part$table == "operations") {
@@ -87,6 +120,7 @@ with_rows_in_window <- function(report, rows, window) {
   start <- rows[["start"]]
   if (!all(is.na(start))) {
     end <- start + rows[[if (report$table == "api") "cputime" else "gputime"]]
+    report$begin <- min(report$begin, start, na.rm = TRUE)
     report$end <- max(report$end, end, na.rm = TRUE)
     is_early <- start < window[["from"]]
     if (report$table == "api") {
@@ -96,7 +130,7 @@ with_rows_in_window <- function(report, rows, window) {
     } else {
       report$busy_until <- max(0, report$busy_until, end[is_early], na.rm = TRUE)
     }
-    rows <- take_rows(rows, !is_early & start < window[["to"]])
+    rows <- take_rows(rows, !is_window(window) | (!is_early & start < window[["to"]]))
   }
   report$pieces[[length(report$pieces) + 1]] <- rows
   report
@@ -170,10 +204,15 @@ runs_of_reports <- function(run) {
     units = field(run$reports, "units"),
     digest = c(run$facts$pid, field(run$reports, "digest"))
   )
+  begin <- if_any_known(c(field(timed, "begin"), field(best("api"), "begin")), min)
+  end <- latest(c(field(timed, "end"), field(best("api"), "end")))
+  # nvprof captures from the program's start, unless told not to. Then most of its log is empty.
+  is_from_zero <- run$tool == "nvprof" && isTRUE(begin < end / 2)
   main <- list(
     operations = operations,
     api = stacked(best("api")),
-    end = c(field(timed, "end"), field(best("api"), "end")),
+    begin = if (is_from_zero) 0 else begin,
+    end = end,
     busy_until = field(timed, "busy_until")
   )
   c(

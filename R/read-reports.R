@@ -27,12 +27,17 @@ call_summary_part <- function(rows, report = "call summary", rank = 2) {
 
 # `rows` are in the profile's columns.
 trace_part <- function(rows, units = NULL, report = "trace", table = "operations") {
+  # CUPTI leaves both times 0 when it could not take them.
+  untimed <- which(rows[["start"]] == 0 & rows[["gputime"]] == 0)
+  if (length(untimed) > 0) {
+    rows[untimed, c("start", "gputime")] <- NA
+  }
   list(
     report = report,
     table = table,
     rank = 1,
     rows = rows,
-    order = rows[["start"]],
+    order = rows[["start"]][!seq_len(nrow(rows)) %in% untimed],
     keys = if (!anyNA(rows[["correlation"]])) rows[["correlation"]],
     units = units
   )

@@ -29,11 +29,13 @@ complete_run <- function(run, window) {
   }
   tables$runs <- describe_run(tables[["runs"]], run, operations, tables$events)
   tables <- complete_inside_tables(operations, tables)
-  if (is_window(window)) {
-    window_of_run(run, operations, tables, window)
-  } else {
-    join_host(operations, tables)
-  }
+  with_launches_checked(
+    if (is_window(window)) {
+      window_of_run(run, operations, tables, window)
+    } else {
+      join_host(operations, tables)
+    }
+  )
 }
 
 # A table with at least `columns`, which must have their usual types.

@@ -5,6 +5,8 @@ read_limits <- list(
   expansion = 300,
   freely_expanded_bytes = 2^28,
   preamble_bytes = 2^28,
+  # Of lines before a log that have a header's words, which are slow to rule out.
+  searched_bytes = 2^25,
   reencoded_bytes = 2^29,
   # These three are the C core's too.
   line_bytes = 2^20,
@@ -12,7 +14,10 @@ read_limits <- list(
   runs = 2^16,
   section_lines = 5e6,
   counter_cells = 1e8,
-  # Not refusals: how much of a trace is read at once, and how many calls before a window are kept.
+  # Not refusals: how much text before a log is kept, how many runs are read before the rest are
+  # counted, how much of a trace is read at once, and how many calls before a window are kept.
+  kept_preamble_bytes = 2^24,
+  uncounted_runs = 50,
   piece_lines = 2e4,
   earlier_calls = 2^16
 )
@@ -25,6 +30,7 @@ new_source <- function(connection, file) {
   source$stored_bytes <- if (utils::file_test("-f", file)) file.size(file) else 0
   source$bytes_read <- 0
   source$unread <- list()
+  source$skipped_lines <- 0
   source$n_damaged <- 0
   source$rounded <- list()
   source
@@ -36,6 +42,9 @@ next_chunk <- function(source) {
     chunk <- source$unread[[1]]
     source$unread[[1]] <- NULL
     return(chunk)
+  }
+  if (!is.null(source$spool)) {
+    return(as_io_error(readBin(source$spool, "raw", 2^20)))
   }
   # A small first chunk tells most logs' format at little cost.
   size <- if (source$bytes_read == 0) 2^14 else 2^20
@@ -90,6 +99,25 @@ line_with_nul <- function(message) {
   line <- gsub("[^0-9]", "", message, useBytes = TRUE)
   forms <- paste("line", c("%d", "%lld"), "appears to contain an embedded nul")
   if (message %in% sub("%(ll)?d", line, gettext(forms, domain = "R"))) as.integer(line) else NA
+}
+
+# Shows `look` each chunk that is left. They wait on disk to be read, until close_spool().
+look_ahead <- function(source, look) {
+  spool <- as_io_error(file("", "w+b"))
+  on.exit(close(spool))
+  while (length(bytes <- next_chunk(source)) > 0) {
+    look(bytes)
+    as_io_error(writeBin(bytes, spool))
+  }
+  on.exit()
+  source$spool <- spool
+}
+
+close_spool <- function(source) {
+  if (!is.null(source$spool)) {
+    close(source$spool)
+  }
+  source$spool <- NULL
 }
 
 copy_source <- function(source, path) {

@@ -7,7 +7,7 @@
 #   repeats     given the first line and a further match, says whether the section goes on
 #   confirms    given the open section and the next line, says whether a match, which could be a
 #               program's output, really ends the open table
-#   identifies  FALSE if such a line does not show that a file is a profiler's log
+#   words       as in log_formats(), if such a line shows that a file is a profiler's log
 
 # A regular expression for a line of column names, however they are separated, quoted or ordered.
 header_with <- function(...) {
@@ -34,6 +34,7 @@ pass_over <- function(section, scan) {
 read_tables <- function(source, window) {
   formats <- table_formats()
   scan <- new_scan(source, window)
+  on.exit(close_spool(source))
   splitter <- .Call(rcuda_c_lines_new)
   open <- list(format = NULL, batches = list(), n_lines = 0)
   repeat {

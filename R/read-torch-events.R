@@ -10,7 +10,8 @@ torch_kinds <- c(
   cuda_driver = "call",
   runtime = "call",
   user_annotation = "range",
-  trace = "span"
+  trace = "span",
+  cuda_profiler_range = "counters"
 )
 
 torch_estimate <- "est. achieved occupancy %"
@@ -20,7 +21,7 @@ torch_activity <- function(database, outline) {
   whole <- query(
     database,
     "SELECT MIN(ts) AS first, MAX(IIF(kind = 'span', ts + dur, NULL)) AS last FROM events
-     WHERE kind != 'device'"
+     WHERE kind != 'device' AND NOT (ts = 0 AND dur = 0)"
   )
   first <- as.double(whole$first)
   pid <- query(
@@ -50,7 +51,8 @@ torch_activity <- function(database, outline) {
     api = select("'call'", c(host, correlation = "correlation")),
     name_calls = identity,
     ranges = select("'range'", host),
-    devices = function(pid) torch_devices(database),
+    devices = torch_devices(database),
+    begin = 0,
     units = structure("%", names = torch_estimate),
     end = round(as.double(whole$last) - first, 3)
   )
@@ -82,27 +84,24 @@ torch_event_fields <- function() {
     registers = json_field("args.\"registers per thread\""),
     shared = json_field("args.\"shared memory\""),
     estimate = json_field(sprintf("args.\"%s\"", c(torch_estimate, "theoretical occupancy %"))),
-    properties = sprintf("IIF(%s, ?1, NULL)", is_device)
+    properties = sprintf(
+      "IIF(%s OR %s = 'cuda_profiler_range', ?1, NULL)",
+      is_device,
+      json_field("cat")
+    )
   )
 }
 
+# Of a call's arguments only the correlation is read. ROCm's calls give the others as text.
 leave_out_bad_events <- function(database) {
-  numbers <- c(
-    "ts",
-    "dur",
-    "correlation",
-    "device",
-    "context",
-    "stream",
-    "bytes",
-    "registers",
-    "shared",
-    "estimate"
-  )
+  is_operation <- "kind IN ('kernel', 'memcpy', 'memset')"
+  has_text <- function(...) sprintf("'text' IN (%s)", toString(sprintf("typeof(%s)", c(...))))
   is_bad <- sprintf(
-    "kind != 'device' AND (name IS NULL OR ts IS NULL OR dur IS NULL OR (ts = 0 AND dur = 0)
-      OR (dur < 0 AND kind != 'range') OR 'text' IN (%s))",
-    toString(sprintf("typeof(%s)", numbers))
+    "kind != 'device' AND (name IS NULL OR ts IS NULL OR dur IS NULL OR (dur < 0 AND kind != 'range')
+      OR %s OR IIF(%s, %s, ts = 0 AND dur = 0))",
+    has_text("ts", "dur", "correlation"),
+    is_operation,
+    has_text("device", "context", "stream", "bytes", "registers", "shared", "estimate")
   )
   bad <- query(database, paste("SELECT COUNT(*) AS n, MIN(line) AS line FROM events WHERE", is_bad))
   note_damage(
@@ -122,6 +121,7 @@ torch_operation_fields <- function() {
     sprintf("CASE WHEN kind != 'memcpy' THEN NULL %s END", paste(cases, collapse = " "))
   }
   c(
+    is_untimed = "(ts = 0 AND dur = 0)",
     grid = "grid",
     block = "block",
     regperthread = "registers",
@@ -142,10 +142,17 @@ torch_operation_fields <- function() {
 # Times count from `baseTimeNanoseconds` where the trace has it, and otherwise from 1970.
 torch_facts <- function(database, outline, first) {
   sql <- "SELECT json_extract(?1, '$.baseTimeNanoseconds') / 1e9 AS base,
-    CAST(json_extract(?1, '$.host_name') AS TEXT) AS host WHERE json_valid(?1)"
+    CAST(json_extract(?1, '$.host_name') AS TEXT) AS host,
+    CAST(json_extract(?1, '$.distributedInfo.rank') AS INTEGER) AS rank WHERE json_valid(?1)"
   stated <- query(database, sql, outline %||% "{}")
   origin <- sum(as.double(stated$base), na.rm = TRUE) + first / 1e6
-  list(origin = if (isTRUE(origin > 1e9)) origin else NA_real_, host = as.character(stated$host[1]))
+  c(
+    list(
+      origin = if (isTRUE(origin > 1e9)) origin else NA_real_,
+      host = as.character(stated$host[1])
+    ),
+    if (is_whole(stated$rank[1])) list(rank = as.integer(stated$rank))
+  )
 }
 
 torch_devices <- function(database) {
@@ -174,4 +181,40 @@ torch_devices <- function(database) {
     )
   )
   query(database, union_of(list(list(fields = fields, from = "events WHERE kind = 'device'"))))
+}
+
+# Kineto's range profiler gives each kernel's counters as an event on the kernel's device. It shares
+# the trace's length out evenly among them, so their times say nothing. NULL if there are none.
+torch_counted_kernels <- function(database) {
+  values <- query(
+    database,
+    "SELECT events.rowid AS event, name, pid, key, IIF(type IN ('integer', 'real'), value + 0.0, NULL) AS value
+     FROM events LEFT JOIN json_each(properties, '$.args') WHERE kind = 'counters' ORDER BY ts, event"
+  )
+  if (nrow(values) == 0) {
+    return(NULL)
+  }
+  kernels <- take_rows(values, !duplicated(values$event))
+  values <- take_rows(values, !is.na(values$value) & !values$key %in% c("External id", "Ev Idx"))
+  counters <- spread_counters(
+    match(values$event, kernels$event),
+    values$key,
+    values$value,
+    nrow(kernels)
+  )
+  names(counters) <- distinct_counter_names(names(counters))
+  # The trace has no units. Perfworks counts in bytes and nanoseconds.
+  is_time <- grepl("^gpu__time_duration", names(counters))
+  counters[is_time] <- lapply(counters[is_time], `/`, 1000)
+  units <- ifelse(is_time, "us", ifelse(grepl("bytes[^.]*[.]\\w+$", names(counters)), "byte", ""))
+  own <- list(
+    method = as.character(kernels$name),
+    kind = rep("kernel", nrow(kernels)),
+    gputime = rep_len(counters[["gpu__time_duration.sum"]] %||% NA_real_, nrow(kernels)),
+    device = as_typed_column(kernels$pid, "pid", "integer")
+  )
+  list(
+    operations = new_frame(c(own, counters)),
+    units = structure(units, names = names(counters))
+  )
 }

@@ -82,7 +82,23 @@ read_torch_document <- function(source, window) {
     return(list())
   }
   leave_out_bad_events(database)
-  runs <- read_activity(database, torch_activity(database, outline), window)
+  activity <- torch_activity(database, outline)
+  found <- found_in_activity(database, activity, window)[[1]]
+  found$has_host_events <- document$has_unwanted
+  counted <- torch_counted_kernels(database)
+  runs <- if (is.null(counted)) {
+    list(found)
+  } else {
+    # Counters beside a trace make a run of their own, as they do in nvprof's text.
+    has_trace <- nrow(found$operations) > 0
+    counted$devices <- as_devices(activity$devices, counted$operations$device)
+    counted$digest <- c(found$digest, digest_of(counted$operations))
+    c(
+      if (has_trace) list(found),
+      list(c(counted, found[c("source", "facts", if (!has_trace) "api")]))
+    )
+  }
+  runs <- lapply(runs, foreign_run)
   runs[[1]]$is_cut <- is.null(outline)
   runs
 }

@@ -94,16 +94,22 @@ read_file <- function(file, window, encoding) {
   source$progress <- cli::cli_progress_bar(
     format = "{cli::pb_spin} Reading: {cli::pb_current_bytes}"
   )
-  runs <- with_file_context(source$file, {
+  format <- with_file_context(source$file, {
     if (!is_utf8(encoding)) {
       reencode(source, encoding)
     }
-    lapply(detect_format(source)$read(source, window), complete_run, window)
+    detect_format(source)
   })
+  runs <- with_file_context(
+    source$file,
+    lapply(format$read(source, window), complete_run, window),
+    lines_before = source$skipped_lines
+  )
   cli::cli_progress_done(source$progress)
 
   warn_of_losses(source)
-  lost <- lost_records(stack_frames(lapply(runs, function(run) run$tables$events)))
+  own <- Filter(function(run) run$tables$runs$source %in% "RCUDA", runs)
+  lost <- lost_records(stack_frames(lapply(own, function(run) run$tables$events)))
   if (length(lost) > 0) {
     warn_rcuda("dropped", lost, file = source$file)
   }

@@ -13,7 +13,7 @@ idle_phrases <- c(
 report_header <- function(x, idle, kernels, section_titles) {
   is_whole <- is_whole_profile(x)
   tables <- side_tables(x)
-  use <- if (is_whole && nrow(x) > 0 && !was_replayed(tables$events)) gpu_use(x)
+  use <- if (is_whole && nrow(x) > 0 && has_true_gaps(tables$events)) gpu_use(x)
   facts <- c(
     headline(x, is_whole),
     if (is_whole && !all(is.na(x$start))) device_lines(x),

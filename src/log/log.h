@@ -16,6 +16,7 @@ enum {
 
 typedef struct {
   bool is_ours;
+  bool is_frame; /* a profile's operations, as write.csv() saves them */
   bool is_cut;
   uint64_t digest;    /* of its header and times, to name a run that has no name */
   rcuda_table header; /* one text column */

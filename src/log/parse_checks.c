@@ -54,6 +54,7 @@ static bool check_occupancy(rcuda_parser *parser) {
  * decimal. */
 static bool looks_whole(const rcuda_run_state *state, rcuda_span line, rcuda_row_shape shape,
                         size_t usual_width) {
+  if (shape.has_every_number && shape.width == state->n_fields) return true;
   rcuda_span tail = rcuda_span_trim(rcuda_span_from(line, line.size - shape.tail_size));
   bool is_closed = state->has_pair_rows || tail.text[tail.size - 1] == '"' ||
                    line.text[line.size - 1] == state->separator ||
@@ -95,11 +96,18 @@ static bool accept_our_operation(rcuda_parser *parser) {
   return true;
 }
 
+/* Any of a profile's values but its id may be NA. */
+static bool accept_frame_row(rcuda_parser *parser, rcuda_row_shape shape) {
+  if (!parser->state.id->has_next) return rcuda_complain(parser, "a row with its id");
+  return !parser->line_is_unended || shape.has_every_number || rcuda_complain(parser, "a line end");
+}
+
 bool rcuda_accept_operation(rcuda_parser *parser, rcuda_span line, rcuda_row_shape shape) {
   rcuda_run *run = rcuda_current_run(parser);
   bool is_sound =
-      check_ranges(parser) &&
-      (run->is_ours ? accept_our_operation(parser) : accept_old_operation(parser, line, shape));
+      check_ranges(parser) && (run->is_ours    ? accept_our_operation(parser)
+                               : run->is_frame ? accept_frame_row(parser, shape)
+                                               : accept_old_operation(parser, line, shape));
   run->n_operations += is_sound;
   return is_sound;
 }

@@ -125,8 +125,17 @@ rcuda_status rcuda_declare_table(rcuda_parser *parser, rcuda_span list, bool is_
   return declare(parser, table, list, is_recased, err);
 }
 
+/* write.csv() begins each row with its number, under an empty name. */
+static bool begins_unnamed(rcuda_span line, char separator) {
+  rcuda_fields names = rcuda_fields_of(line, separator);
+  rcuda_span first;
+  return rcuda_next_field(&names, &first) && first.size == 0;
+}
+
 static rcuda_fields names_in(rcuda_span line, char separator) {
-  return rcuda_fields_of(rcuda_without_padding(line, separator), separator);
+  rcuda_fields names = rcuda_fields_of(rcuda_without_padding(line, separator), separator);
+  if (begins_unnamed(line, separator)) rcuda_next_field(&names, &(rcuda_span){0});
+  return names;
 }
 
 /* The field that names a known column, or an empty one. */
@@ -169,6 +178,22 @@ bool rcuda_repeats_column_line(rcuda_parser *parser, rcuda_span line) {
   return take_names(parser, &names, parser->state.n_fields) && names.ended;
 }
 
+static bool has_name(rcuda_fields names, const char *wanted) {
+  for (rcuda_span name; rcuda_next_field(&names, &name);) {
+    if (rcuda_span_is(name, wanted)) return true;
+  }
+  return false;
+}
+
+/* A profile has these as text, whatever their values look like. */
+static bool is_text_in_frame(rcuda_span name) {
+  static const char *const names[] = {"name", "run", "srcfile", "rfunction", "range", "libcall"};
+  for (size_t i = 0; i < RCUDA_COUNT(names); i++) {
+    if (rcuda_span_is(name, names[i])) return true;
+  }
+  return false;
+}
+
 static rcuda_status add_undeclared_columns(rcuda_parser *parser, rcuda_fields names,
                                            rcuda_error *err) {
   rcuda_run *run = rcuda_current_run(parser);
@@ -177,17 +202,19 @@ static rcuda_status add_undeclared_columns(rcuda_parser *parser, rcuda_fields na
   for (rcuda_span name; rcuda_next_field(&names, &name);) {
     const rcuda_column *known = find_column(name);
     if (known) {
-      RCUDA_TRY(add_column(parser, table, rcuda_span_of(known->name), known->type, err));
+      rcuda_type type = run->is_frame && known->type == RCUDA_HEX ? RCUDA_DOUBLE : known->type;
+      RCUDA_TRY(add_column(parser, table, rcuda_span_of(known->name), type, err));
     } else if (names.ended && parser->line_is_unended) {
       run->is_cut = true;
     } else {
       bool is_counter = rcuda_is_counter(name);
       bool is_recased = rcuda_span_equals(method, "METHOD") ||
                         (is_counter && !rcuda_span_equals(method, "method"));
+      bool is_text = run->is_frame && is_text_in_frame(name);
       name = rcuda_field_text(parser, name);
       RCUDA_TRY(add_column(parser, table, is_recased ? in_lower_case(parser, name) : name,
-                           RCUDA_DOUBLE, err));
-      table->columns[table->n_columns - 1].is_guessed = !is_counter;
+                           is_text ? RCUDA_TEXT : RCUDA_DOUBLE, err));
+      table->columns[table->n_columns - 1].is_guessed = !is_counter && !is_text;
     }
   }
   return RCUDA_OK;
@@ -201,6 +228,8 @@ rcuda_status rcuda_parse_column_line(rcuda_parser *parser, rcuda_span line, rcud
   /* An old log declares none. After ours there may be some that a user added. */
   rcuda_fields names = names_in(line, state->separator);
   state->n_declared = table->n_columns;
+  state->has_row_names = begins_unnamed(line, state->separator);
+  run->is_frame = !run->is_ours && has_name(names, "run") && has_name(names, "id");
   bool is_as_declared = take_names(parser, &names, state->n_declared) &&
                         (!run->is_ours || rcuda_table_column(table, rcuda_span_of("id")));
   if (is_as_declared) RCUDA_TRY(add_undeclared_columns(parser, names, err));
@@ -215,7 +244,8 @@ rcuda_status rcuda_parse_column_line(rcuda_parser *parser, rcuda_span line, rcud
   state->gputime = rcuda_table_column(table, rcuda_span_of("gputime"));
   state->cputime = rcuda_table_column(table, rcuda_span_of("cputime"));
   state->occupancy = rcuda_table_column(table, rcuda_span_of("occupancy"));
-  state->id = run->is_ours || needs_ids ? rcuda_table_column(table, rcuda_span_of("id")) : NULL;
+  bool has_ids = run->is_ours || run->is_frame || needs_ids;
+  state->id = has_ids ? rcuda_table_column(table, rcuda_span_of("id")) : NULL;
   state->has_column_line = is_as_declared && state->method && state->gputime;
   if (!state->has_column_line) {
     if (parser->line_is_unended) return RCUDA_OK;

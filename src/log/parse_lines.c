@@ -154,8 +154,23 @@ static rcuda_status begin_run_at(rcuda_parser *parser, rcuda_span line, const ch
   return rcuda_sort_line(parser, rcuda_span_from(line, (size_t)(mark - line.text)), err);
 }
 
-static rcuda_status parse_line(rcuda_parser *parser, const rcuda_line *line, rcuda_error *err) {
-  rcuda_span text = line->text;
+/* Drops each ESC [ with its parameters and its final letter. */
+static rcuda_span without_colours(rcuda_parser *parser, rcuda_span line) {
+  if (!rcuda_span_has(line, '\033')) return line;
+  size_t size = 0;
+  for (size_t i = 0; i < line.size; i++) {
+    if (!rcuda_span_starts(rcuda_span_from(line, i), "\033[")) {
+      parser->uncoloured[size++] = line.text[i];
+      continue;
+    }
+    for (i += 2; i < line.size && (rcuda_is_digit(line.text[i]) || line.text[i] == ';');)
+      i++;
+  }
+  return (rcuda_span){parser->uncoloured, size};
+}
+
+static rcuda_status parse_line(rcuda_parser *parser, rcuda_line *line, rcuda_error *err) {
+  rcuda_span text = line->text = without_colours(parser, line->text);
   parser->line_number = line->number;
   parser->line_is_unended = line->is_unended;
   parser->n_bytes += text.size + 1;

@@ -42,7 +42,7 @@ static bool read_fields(rcuda_parser *parser, rcuda_table *table, size_t n_colum
       size = taken;
     }
     count++;
-    if (column->has_next) *shape = (rcuda_row_shape){count, rest.size};
+    if (column->has_next) *shape = (rcuda_row_shape){.width = count, .tail_size = rest.size};
     has_ended = size == rest.size;
     rest = rcuda_span_from(rest, size + 1);
   }
@@ -62,8 +62,13 @@ bool rcuda_read_operation(rcuda_parser *parser, rcuda_span line, rcuda_row_shape
   }
   size_t n_fields;
   rcuda_fields fields = rcuda_fields_of(line, state->separator);
+  if (state->has_row_names) rcuda_next_field(&fields, &(rcuda_span){0});
   if (!read_fields(parser, &run->operations, state->n_fields, &fields, shape, &n_fields))
     return false;
+  /* A cut in the last field loses no number, if that field is text or NA. */
+  const rcuda_vector *last = &run->operations.columns[state->n_fields - 1];
+  shape->has_every_number = n_fields >= state->n_fields &&
+                            (last->type == RCUDA_TEXT || (run->is_frame && !last->has_next));
   return n_fields >= state->n_declared ||
          rcuda_complain(parser, "%zu fields, but found %zu", state->n_declared, n_fields);
 }

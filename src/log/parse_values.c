@@ -93,6 +93,7 @@ bool rcuda_read_value(rcuda_parser *parser, rcuda_vector *column, rcuda_span fie
     rcuda_count_value(parser, column, field);
     return true;
   }
+  if (rcuda_current_run(parser)->is_frame && rcuda_span_equals(field, "NA")) return true;
   if (column->type != RCUDA_TEXT && !read_number(parser, column, field)) {
     if (rcuda_span_equals(field, "NA")) return true;
     if (!becomes_text(parser, column, field)) return reject_value(parser, column, field);

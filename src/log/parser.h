@@ -13,6 +13,7 @@ typedef struct {
   bool has_version_line, has_column_line;
   bool ends_in_stop;
   bool has_pair_rows, kernels_have_occupancy;
+  bool has_row_names;
   size_t first_stray_row, n_stray_rows; /* before the column line */
 
   /* How it was saved. */
@@ -75,8 +76,9 @@ struct rcuda_parser {
   bool saw_nul, saw_long_line;
   char complaint[sizeof((rcuda_flaw){0}.detail)]; /* what the current row lacks */
   rcuda_lines lines;
-  char unquoted[RCUDA_MAX_LINE_BYTES]; /* the current line without a spreadsheet's quotes */
-  char scratch[RCUDA_MAX_LINE_BYTES];  /* the current line's unescaped fields */
+  char uncoloured[RCUDA_MAX_LINE_BYTES]; /* the current line without a terminal's colours */
+  char unquoted[RCUDA_MAX_LINE_BYTES];   /* the current line without a spreadsheet's quotes */
+  char scratch[RCUDA_MAX_LINE_BYTES];    /* the current line's unescaped fields */
   size_t scratch_size;
 };
 
@@ -84,6 +86,7 @@ struct rcuda_parser {
 typedef struct {
   size_t width;     /* values read */
   size_t tail_size; /* of the line, from its last value on */
+  bool has_every_number;
 } rcuda_row_shape;
 
 static inline rcuda_run *rcuda_current_run(rcuda_parser *parser) {

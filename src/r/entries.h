@@ -34,6 +34,8 @@
   X(writer_declare, 3)                                                                             \
   X(writer_rows, 4)                                                                                \
   X(writer_free, 1)                                                                                \
+  X(lines_with_words, 2)                                                                           \
+  X(line_breaks, 1)                                                                                \
   X(lines_new, 0)                                                                                  \
   X(lines_feed, 2)                                                                                 \
   X(split_fields, 3)                                                                               \

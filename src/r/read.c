@@ -148,9 +148,10 @@ static SEXP take_run(rcuda_run *run, const log_text *text) {
   }
   char digest[24];
   snprintf(digest, sizeof digest, "%016" PRIx64, run->digest);
-  SEXP order = PROTECT(start_order(&run->operations, text->words));
+  /* A saved data frame may hold several runs, which keep their order. */
+  SEXP order = PROTECT(run->is_frame ? R_NilValue : start_order(&run->operations, text->words));
 
-  SEXP result = PROTECT(rcuda_new_named_list(7));
+  SEXP result = PROTECT(rcuda_new_named_list(8));
   rcuda_set_element(result, 0, "is_ours", Rf_ScalarLogical(run->is_ours));
   rcuda_set_element(result, 1, "is_cut", Rf_ScalarLogical(run->is_cut));
   rcuda_set_element(result, 2, "digest", Rf_mkString(digest));
@@ -159,6 +160,7 @@ static SEXP take_run(rcuda_run *run, const log_text *text) {
                     take_table(&run->operations, Rf_isNull(order) ? NULL : INTEGER(order), text));
   rcuda_set_element(result, 5, "n_operations", Rf_ScalarReal((double)run->n_operations));
   rcuda_set_element(result, 6, "tables", tables);
+  rcuda_set_element(result, 7, "is_frame", Rf_ScalarLogical(run->is_frame));
   UNPROTECT(3);
   return result;
 }

@@ -77,3 +77,10 @@ old_log <- function(format = "csv") {
     }
   )
 }
+
+# Lowers some of the readers' limits until the calling test ends.
+local_read_limits <- function(..., envir = parent.frame()) {
+  usual <- asNamespace("RCUDA")$read_limits
+  utils::assignInNamespace("read_limits", utils::modifyList(usual, list(...)), "RCUDA")
+  withr::defer(utils::assignInNamespace("read_limits", usual, "RCUDA"), envir)
+}

@@ -224,3 +224,52 @@ test_that("a time that is negative or infinite is taken as unknown", {
     expect_equal(c(x$after, x$ratio), c(NA_real_, NA_real_))
   }
 })
+
+# One kernel of 100 microseconds, in a run of 1 ms that began `at` so many seconds.
+run_at <- function(at, ..., n = 1) {
+  facts <- list(run = basename(tempfile()), origin = 1.7e9 + at, ...)
+  types <- sub("character", "text", vapply(facts, typeof, ""))
+  read_lines(
+    "# CUDA_PROFILE_LOG_VERSION 2.0",
+    "# RCUDA_LOG_VERSION 1",
+    paste0("# RCUDA_TABLE runs,", paste0(names(facts), ":", types, collapse = ",")),
+    "# RCUDA_TABLE events,event:text,time:double,count:double",
+    "# RCUDA_COLUMNS method:text,gputime:double,kind:text,start:double,id:integer",
+    "method,gputime,kind,start,id",
+    paste(c("#>runs", vapply(facts, format, "", digits = 17)), collapse = ","),
+    "#>events,start,0,",
+    sprintf("k,100,kernel,%d,%d", 200 * seq_len(n), seq_len(n)),
+    "#>events,stop,1000,"
+  )
+}
+
+test_that("the processes of one job add up, and only separate jobs are repeats", {
+  serial <- run_at(0, n = 4)
+  cluster <- function(at, skew = 0) {
+    rbind(
+      run_at(at, process = "caller", n = 0),
+      run_at(at, process = "worker 1", n = 2),
+      run_at(at + skew, process = "worker 2", n = 2)
+    )
+  }
+  ranks <- function(at) rbind(run_at(at, rank = 0L, n = 2), run_at(at + 5, rank = 1L, n = 2))
+  overlapping <- function(at) rbind(run_at(at, pid = 1L, n = 2), run_at(at + 5e-4, pid = 2L, n = 2))
+  for (job in list(cluster, function(at) cluster(at, skew = 5), ranks, overlapping)) {
+    once <- cudaCompare(serial, job(100))
+    expect_columns(once, before = 400, after = 400, numCallsAfter = 4)
+    expect_match(printed(once), "After, [23] runs are one job, whose processes are added up")
+    thrice <- cudaCompare(serial, rbind(job(100), job(200), job(300)))
+    expect_columns(thrice, after = 400, numCallsAfter = 4)
+    expect_match(printed(thrice), "runs are 3 jobs.* of 3 after")
+  }
+  expect_match(printed(cudaCompare(serial, ranks(100))), "wall time from 1.00 ms to 1.00 ms")
+  expect_match(printed(cudaCompare(serial, overlapping(100))), "wall time from 1.00 ms to 1.50 ms")
+  expect_columns(cudaCompare(serial, rbind(run_at(1, n = 2), run_at(2, n = 2))), after = 200)
+})
+
+test_that("a recorded cluster's kernels count once, and a log that is read twice is two repeats", {
+  workers <- readCUDAProfile(test_path("fixtures", "workers.csv.gz"))
+  expect_equal(sum(cudaCompare(workers, workers)$after), sum(workers$gputime))
+  twice <- readCUDAProfile(rep(test_path("fixtures", "workers.csv.gz"), 2))
+  expect_equal(sum(cudaCompare(workers, twice)$after), sum(workers$gputime))
+})

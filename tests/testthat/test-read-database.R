@@ -154,19 +154,12 @@ test_that("an nvprof file keeps every nanosecond, and names its calls and ranges
 })
 
 test_that("what a database holds but cannot give is warned of", {
-  untimed <- "INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY2 VALUES (0, 0, 0, 1, 7, 8, 64, 10, 3, 3)"
-  expect_warning(x <- readCUDAProfile(nvprof_file(untimed)), "1 damaged row", class = "rcuda_parse")
+  endless <- "INSERT INTO CUPTI_ACTIVITY_KIND_MEMCPY2 VALUES (1600000000000009000, 0, 0, 1, 7, 8, 64, 10, 3, 3)"
+  expect_warning(x <- readCUDAProfile(nvprof_file(endless)), "1 damaged row", class = "rcuda_parse")
   expect_equal(x$start, c(2, 3, 5))
   expect_warning(
     readCUDAProfile(nvprof_file("CREATE TABLE CUPTI_ACTIVITY_KIND_METRIC AS SELECT 1 AS id")),
     "nvprof -i",
-    class = "rcuda_unsupported"
-  )
-  expect_warning(
-    readCUDAProfile(nsys_export(
-      "CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS SELECT 1 AS start"
-    )),
-    "--cuda-graph-trace=node",
     class = "rcuda_unsupported"
   )
 })

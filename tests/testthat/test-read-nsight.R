@@ -245,3 +245,56 @@ test_that("ncu's summary by kernel stands for all its launches, and keeps repeat
     expect_columns(expect_silent(read_lines(lines)), numCalls = 4, gputime = 8, Op = 7, Op.1 = 8)
   }
 })
+
+test_that("ncu's summary by GPU gives each kernel its device", {
+  kernel <- function(line, average) {
+    rule <- "      ----------- ----------- ------- ------- -------"
+    c(
+      paste0("    ", line),
+      "      Section: GPU Speed Of Light Throughput",
+      rule,
+      "      Metric Name Metric Unit Minimum Maximum Average",
+      rule,
+      paste0("      Duration        usecond    1.00    9.00    ", average),
+      rule,
+      ""
+    )
+  }
+  x <- expect_silent(read_lines(
+    "[7] heat@node3",
+    "  Device 0, CC 8.0",
+    kernel("step(int) (4, 1, 1)x(64, 1, 1), Invocations 5", "2.50"),
+    kernel("copy(int) (8, 1, 1)x(32, 1, 1), Invocations 2", "3.00"),
+    "  Device 1, CC 9.0",
+    kernel("step(int) (4, 1, 1)x(64, 1, 1), Invocations 3", "4.00")
+  ))
+  expect_columns(
+    x,
+    name = c("step", "copy", "step"),
+    device = c(0, 0, 1),
+    numCalls = c(5, 2, 3),
+    gputime = c(12.5, 6, 12)
+  )
+  expect_columns(cudaTable(x, "devices"), computeCapability = c("8.0", "9.0"))
+})
+
+test_that("each of ncu's launches is read in its own locale", {
+  header <- '"ID","Process ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"'
+  launch <- function(id, pid, name, unit, value) {
+    sprintf('"%d","%d","k","S","%s","%s","%s"', id, pid, name, unit, value)
+  }
+  for (second in list(c(0, 2), c(1, 1))) {
+    x <- read_lines(
+      header,
+      launch(0, 1, "gpu__time_duration.sum", "ns", "7,125"),
+      launch(
+        second[1],
+        second[2],
+        c("gpu__time_duration.sum", "sm__busy.pct"),
+        c("ns", "%"),
+        c("7.125", "40,25")
+      )
+    )
+    expect_columns(x, gputime = c(7.125, 7.125), sm__busy.pct = c(NA, 40.25))
+  }
+})

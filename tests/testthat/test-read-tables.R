@@ -155,6 +155,15 @@ test_that("a log cut at any byte gives whole rows only, and warns if it ends ins
       is_all_there <- sub(",$", "", line_so_far) == sub(",$", "", trimws(lines[n_whole + 1]))
       allowed <- in_lines[n_whole + c(0, if (is_all_there) 1)]
       must_warn <- nzchar(line_so_far) && !is_all_there
+      # A name that ends a row may be cut where nothing shows it. The row's numbers are then whole.
+      if (must_warn && length(outcome$warnings) == 0 && !grepl("[(<[]$", line_so_far)) {
+        name <- outcome$value$method[nrow(outcome$value)]
+        outcome$value$method[nrow(outcome$value)] <- sub(".*  ", "", lines[n_whole + 1])
+        return(
+          !endsWith(line_so_far, trimws(name)) ||
+            !identical(describe(outcome$value), in_lines[[n_whole + 1]])
+        )
+      }
       !list(describe(outcome$value)) %in% allowed ||
         !all(warning_classes(outcome) == "rcuda_truncated") ||
         (must_warn && length(outcome$warnings) == 0)
@@ -163,18 +172,30 @@ test_that("a log cut at any byte gives whole rows only, and warns if it ends ins
   }
 })
 
-test_that("a last row with no line end is kept where it is plainly whole", {
+test_that("a last row with no line end is kept, unless a number may be cut or a name plainly is", {
+  bare_names <- c(
+    "Time (%),Total Time (ns),Instances,Name",
+    "75.0,3000,3,fused_add_10",
+    "25.0,1000,1,fused_add_1"
+  )
   for (lines in c(
     delimited_logs,
-    list(nvprof_summary_text[1:6], nvprof_metrics_text, nvprof_trace_text[1:5])
+    list(nvprof_summary_text, nvprof_metrics_text, nvprof_trace_text[1:5], bare_names)
   )) {
     expect_reads_like(utils::head(bytes_of(file_with(lines)), -1), lines)
   }
-  expect_warning(
-    readCUDAProfile(file_with(utils::head(bytes_of(file_with(nvprof_summary_text)), -1))),
-    "add the line end",
-    class = "rcuda_truncated"
+  without_end <- function(...) readCUDAProfile(file_with(charToRaw(paste(c(...), collapse = "\n"))))
+  expect_columns(
+    without_end("gputime,method", "1.500,fill", "2.500,scale"),
+    method = c("fill", "scale")
   )
+  for (cut in list(
+    c(bare_names[1:2], "25.0,1000,1,step<4"),
+    c("Name,Time (%),Total Time (ns),Instances", "a,75.0,3000,3", "b,25.0,1000,1")
+  )) {
+    expect_warning(x <- without_end(cut), "add the line end", class = "rcuda_truncated")
+    expect_equal(x$gputime, 3)
+  }
 })
 
 test_that("a long trace is read in pieces, and a window of it is that part of the whole", {

@@ -1,0 +1,81 @@
+# Finds launches whose kernels a log lacks, as when CUPTI's buffers overflowed.
+
+launch_call <- paste0(
+  "^(cu|cuda|hip)(Ext)?(Module)?Launch(Cooperative)?Kernel",
+  "|^(cu|cuda|hip)GraphLaunch$|^cudaLaunch$"
+)
+
+# Adds the events `unrecorded` and `recorded` to a completed run, if any launch has no operation.
+with_launches_checked <- function(run) {
+  events <- run$tables$events
+  api <- run$tables[["api"]]
+  can_tell <- !is.null(api[["id"]]) &&
+    !all(is.na(run$operations[["correlation"]])) &&
+    !any(c("unrecorded", "replayed", "limit") %in% events$event)
+  counts <- if (can_tell) launch_record_counts(api, run$operations, events)
+  if (isTRUE(counts[["unrecorded"]] > 0)) {
+    # The last event must stay the stop.
+    last <- nrow(events)
+    found <- new_frame(list(event = names(counts), count = as.double(counts)))
+    run$tables$events <- stack_frames(list(
+      take_rows(events, seq_len(last - 1)),
+      found,
+      take_rows(events, last)
+    ))
+  }
+  run
+}
+
+launch_record_counts <- function(api, operations, events) {
+  names <- numbered_texts(api$name)
+  calls_named <- function(pattern) {
+    take_rows(api, which_numbered(names, function(names) grepl(pattern, names, useBytes = TRUE)))
+  }
+  launches <- calls_named(launch_call)
+  lone <- take_rows(launches, is.na(launches$id) & !is.na(launches$correlation))
+  if (nrow(lone) == 0) {
+    return(NULL)
+  }
+  recorded <- in_time_order(take_rows(launches, !is.na(launches$id)))
+  has_failed <- !(lone[["result"]] %||% NA) %in% c(0, NA)
+  is_excused <- has_failed |
+    is_inside_recorded_launch(lone, recorded) |
+    is_building_graph(lone$start, calls_named("Stream(Begin|End)Capture")) |
+    may_be_queued(lone, recorded, operations, events)
+  c(
+    unrecorded = length(unique(lone$correlation[which(!is_excused)])),
+    recorded = length(unique(recorded$correlation))
+  )
+}
+
+# Some tools give a runtime call, and the driver call inside it, a correlation each.
+is_inside_recorded_launch <- function(calls, recorded) {
+  is_inside <- logical(nrow(calls))
+  for (rows in rows_by_group(group_numbers(calls["thread"]))) {
+    outer <- take_rows(recorded, recorded$thread %in% calls$thread[rows[1]])
+    end <- (outer$start + outer$cputime)[latest_before(calls$start[rows], outer$start)]
+    is_inside[rows] <- (calls$start[rows] + calls$cputime[rows] <= end &
+      calls$start[rows] < end) %in%
+      TRUE
+  }
+  is_inside
+}
+
+# A launch into a stream that is being captured runs nothing. The log may begin during a capture.
+is_building_graph <- function(times, marks) {
+  marks <- in_time_order(marks)
+  depth <- cumsum(c(0, ifelse(grepl("Begin", marks$name, fixed = TRUE), 1, -1)))
+  (depth - min(depth))[findInterval(times, marks$start) + 1] > 0
+}
+
+# The last launches' kernels may simply have run after the log or its window ended, unless the GPU
+# then seems idle for long. In a window, one stream's queue may be far behind another's.
+may_be_queued <- function(calls, recorded, operations, events) {
+  captured <- capture_intervals(events)
+  last_work <- max(-Inf, operations$start + operations$gputime, na.rm = TRUE)
+  is_last <- calls$start > max(-Inf, recorded$start)
+  time_left <- latest(captured$end) - max(min(Inf, calls$start[is_last], na.rm = TRUE), last_work)
+  has_streams <- length(unique(operations[["streamid"]])) > 1
+  (has_window(events) & has_streams) |
+    (is_last & time_left <= sum(captured$end - captured$start) / 20)
+}
