@@ -46,7 +46,7 @@ the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   offer_nvtx_tool()
-  reg.finalizer(the, function(state) finish_open_profiler(), onexit = TRUE)
+  reg.finalizer(the, function(state) finish_at_exit(), onexit = TRUE)
 }
 
 # The shared library stays loaded, as device memory may still await its finalizers there.

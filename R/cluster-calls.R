@@ -5,7 +5,14 @@ waits_s <- c(free = 3, answer = 300, travel = 1)
 
 # Each node's state: "free", "busy", "died" or "stopped". Those that are not wanted are "unwanted".
 probe_nodes <- function(nodes, is_wanted) {
-  states <- ifelse(is_wanted | inherits(nodes[[1]], "miraiNode"), "free", "unwanted")
+  if (inherits(nodes[[1]], "miraiDaemon") && !dispatcher_falls_idle()) {
+    return(rep("busy", length(nodes)))
+  }
+  states <- ifelse(
+    is_wanted | inherits(nodes[[1]], c("miraiNode", "miraiDaemon")),
+    "free",
+    "unwanted"
+  )
   answers <- call_nodes(nodes, vector("list", length(nodes)), states, waits_s[["free"]])
   vapply(answers, function(answer) answer$failure %||% "free", "")
 }
@@ -15,6 +22,9 @@ probe_nodes <- function(nodes, is_wanted) {
 call_nodes <- function(nodes, code, states, wait_s = waits_s[["answer"]]) {
   if (inherits(nodes[[1]], "miraiNode")) {
     return(call_mirai_nodes(nodes, code, sum(states == "free"), wait_s))
+  }
+  if (inherits(nodes[[1]], "miraiDaemon")) {
+    return(call_mirai_daemons(nodes, code, sum(states == "free"), wait_s))
   }
   answers <- lapply(states, function(state) list(failure = state))
   is_free <- states == "free"
@@ -39,34 +49,4 @@ call_other_node <- function(node, code) {
     list(value = parallel::clusterCall(cluster, eval, code, baseenv())[[1]]),
     error = function(error) list(failure = "died")
   )
-}
-
-# mirai keeps each task's answer apart. But a node is no particular daemon: they get tasks in turn,
-# so only a task for every node reaches them all.
-call_mirai_nodes <- function(nodes, code, n_free, wait_s) {
-  mirai <- asNamespace("mirai") # which made these nodes, and so is no dependency
-  submit <- function(node, code) {
-    tryCatch(
-      mirai$mirai(
-        list(value = eval(code, baseenv())),
-        .args = list(code = code),
-        .compute = attr(node, "id")
-      ),
-      error = function(error) list(data = list(failure = "stopped"))
-    )
-  }
-  tasks <- Map(submit, nodes, code)
-  deadline <- seconds_now() + wait_s
-  while (sum(!vapply(tasks, mirai$unresolved, NA)) < n_free && seconds_now() < deadline) {
-    Sys.sleep(0.002)
-  }
-  lapply(tasks, function(task) {
-    if (mirai$unresolved(task)) {
-      list(failure = "busy")
-    } else if (mirai$is_error_value(task$data)) {
-      list(failure = "died")
-    } else {
-      task$data
-    }
-  })
 }

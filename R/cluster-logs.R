@@ -12,7 +12,7 @@ stated_process <- function(header) {
 }
 
 gather_logs <- function(profiler, finish) {
-  workers <- Filter(function(worker) file.exists(worker$copy), profiler$workers)
+  workers <- Filter(function(worker) any(file.exists(as.character(worker$copy))), profiler$workers)
   copies <- vapply(workers, `[[`, "", "copy")
   names(copies) <- vapply(workers, `[[`, "", "process")
   logs <- c(copies, collect_forks(profiler, finish))

@@ -7,6 +7,13 @@ unreachable <- c(
   stopped = "was stopped. Stop the cluster after the profile."
 )
 
+why_unreachable <- function(worker, state) {
+  if (state == "busy" && inherits(worker$node, "miraiDaemon")) {
+    return("could not be reached, as a daemon was busy with a task. Wait for its result first.")
+  }
+  unreachable[[state]]
+}
+
 active_workers <- function(profiler) {
   Filter(function(worker) worker$is_active, profiler$workers)
 }
@@ -48,7 +55,7 @@ ask_workers <- function(profiler, request, states) {
       if (state == "stopped") {
         await_last_stop(worker)
       }
-      drop_worker(profiler, worker, unreachable[[state]])
+      drop_worker(profiler, worker, why_unreachable(worker, state))
     }
   }
 }

@@ -13,34 +13,43 @@ as_workers <- function(cluster) {
   }
   nodes <- unclass(cluster)
   is_repeat <- duplicated(lapply(seq_along(nodes), function(i) nodes[[i]][["con"]] %||% -i))
-  lapply(which(!is_repeat), function(i) {
-    fields <- list(node = nodes[[i]], process = paste("worker", i), host = nodes[[i]][["host"]])
-    list2env(c(fields, is_active = TRUE, is_late = FALSE, settled = 0), parent = emptyenv())
-  })
+  lapply(which(!is_repeat), function(i) new_worker(nodes[[i]], i))
+}
+
+new_worker <- function(node, number) {
+  fields <- list(node = node, process = paste("worker", number), host = node[["host"]])
+  list2env(c(fields, is_active = TRUE, is_late = FALSE, settled = 0), parent = emptyenv())
 }
 
 active_cluster <- function() {
-  plan <- if (isNamespaceLoaded("future")) future::plan("next")
+  plan <- future_plan()
   if (inherits(plan, "cluster")) {
-    return(future_workers(plan))
+    # A plan with one worker may run its futures in the caller, and then has none.
+    workers <- future_backend(plan)[["workers"]]
+    return(if (inherits(workers, "cluster")) workers)
   }
   # Its children are profiled with no cluster.
   if (inherits(plan, "multicore")) {
     return(NULL)
   }
   parallel::getDefaultCluster() %||%
+    (if (has_mirai_daemons()) mirai_daemons()) %||%
     stop_rcuda(
       "argument",
-      "`cluster` is TRUE, but there is no future plan with a cluster's workers, and no default cluster.",
-      "Give the cluster itself, or first call future::plan(\"multisession\") or parallel::setDefaultCluster()."
+      "`cluster` is TRUE, but there is no future plan with a cluster's workers, no default cluster and no mirai daemon.",
+      "Give the cluster itself, or first call future::plan(), parallel::setDefaultCluster() or mirai::daemons()."
     )
 }
 
-# A plan with one worker may run its futures in the caller, and then has none.
-future_workers <- function(plan) {
-  has_backends <- utils::packageVersion("future") >= "1.40.0"
-  holder <- if (has_backends) future::plan("backend") else plan(NULL, lazy = TRUE)
-  if (inherits(holder[["workers"]], "cluster")) holder[["workers"]]
+# Whether R has workers that could do the GPU's work. A cluster's connections are sockets that R accepted.
+has_workers <- function() {
+  is_accepted <- function(number) {
+    connection <- summary(getConnection(number))
+    connection$class == "sockconn" && startsWith(connection$description, "<-")
+  }
+  inherits(future_plan(), "cluster") ||
+    has_mirai_daemons() ||
+    any(vapply(getAllConnections(), is_accepted, NA))
 }
 
 # `open_own()` sets up the caller's own capture, which it can do without.
@@ -61,7 +70,15 @@ open_with_workers <- function(profiler, open_own, workers, config, arguments) {
     the$profiler <- previous
   })
   dir.create(profiler$folder, mode = "0700", recursive = TRUE)
-  open_workers(profiler, config, arguments)
+  profiler$opening <- list(
+    command = "open",
+    config = config,
+    arguments = arguments,
+    host = Sys.info()[["nodename"]],
+    folder = profiler$folder
+  )
+  open_workers(profiler, probe_workers(profiler))
+  follow_relaunches(profiler)
   if (!is.null(profiler$own_failure)) {
     if (length(active_workers(profiler)) == 0) {
       causes <- c(conditionMessage(profiler$own_failure), profiler$absences)
@@ -81,32 +98,38 @@ note_own_failure <- function(profiler, error) {
   }
 }
 
-open_workers <- function(profiler, config, arguments) {
+# Those whose state is "unwanted" have been opened before.
+open_workers <- function(profiler, states) {
   workers <- profiler$workers
-  for (worker in workers) {
-    worker$copy <- tempfile("copy", profiler$folder)
+  answers <- if ("free" %in% states) {
+    send_request(profiler, profiler$opening, replace(states, states == "busy", "unwanted"))
+  } else {
+    lapply(states, function(state) list(failure = state))
   }
-  states <- probe_workers(profiler)
-  request <- list(
-    command = "open",
-    config = config,
-    arguments = arguments,
-    host = Sys.info()[["nodename"]],
-    folder = profiler$folder
-  )
-  answers <- send_request(profiler, request, replace(states, states == "busy", "unwanted"))
   seen <- character()
-  for (i in seq_along(workers)) {
+  for (i in which(states != "unwanted")) {
+    workers[[i]]$copy <- tempfile("copy", profiler$folder)
     reply <- answers[[i]]$value
     key <- process_key(reply$host, reply$pid)
     if (is.null(reply) || key %in% seen) {
       state <- if (states[i] == "busy") "busy" else answers[[i]]$failure %||% "died"
-      drop_worker(profiler, workers[[i]], unreachable[[state]])
+      drop_worker(profiler, workers[[i]], why_unreachable(workers[[i]], state))
     } else {
       list2env(list(host = reply$host, pid = reply$pid, key = key, log = reply$log), workers[[i]])
       take_reply(profiler, workers[[i]], reply)
     }
     seen <- c(seen, key)
+  }
+}
+
+# The other workers may be at work, and are left alone.
+add_worker <- function(profiler, worker) {
+  states <- c(rep("unwanted", length(profiler$workers)), "free")
+  profiler$workers <- c(profiler$workers, worker)
+  open_workers(profiler, states)
+  if (worker$is_active && isTRUE(profiler$workers_run)) {
+    reply <- send_request(profiler, list(command = "start"), states)[[length(states)]]$value
+    if (!is.null(reply)) take_reply(profiler, worker, reply)
   }
 }
 
@@ -125,13 +148,16 @@ stop_workers <- function(profiler, finish) {
   if (is.null(profiler$workers) || !(finish || isTRUE(profiler$workers_run))) {
     return()
   }
+  if (finish) {
+    stop_following_relaunches(profiler)
+  }
   states <- probe_workers(profiler)
   ask_workers(profiler, list(command = "stop", finish = finish), states)
   fetch_logs(profiler, states)
   profiler$workers_run <- FALSE
   for (worker in Filter(function(worker) worker$is_late, active_workers(profiler))) {
     if (finish) {
-      drop_worker(profiler, worker, unreachable[["busy"]])
+      drop_worker(profiler, worker, why_unreachable(worker, "busy"))
     } else {
       note_absence(profiler, paste(worker_title(worker), "was busy, so its log is not up to date."))
     }

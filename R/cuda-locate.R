@@ -46,12 +46,36 @@ toolkit_roots <- function() {
   ))
 }
 
+running_python <- function() {
+  is_running <- isNamespaceLoaded("reticulate") && reticulate::py_available()
+  if (is_running) reticulate::py_exe()
+}
+
+# reticulate has uv make its environments in uv's cache, or in its own if it installed uv. The newest
+# is most likely the one in use.
+uv_environments <- function() {
+  caches <- c(
+    file.path(tools::R_user_dir("reticulate", "cache"), "uv", "cache"),
+    Sys.getenv("UV_CACHE_DIR"),
+    file.path(Sys.getenv("XDG_CACHE_HOME", path.expand("~/.cache")), "uv")
+  )
+  marks <- find_in(
+    existing(caches),
+    c("archive-v*/*", "environments-v*/*", "environments-v*/*/*"),
+    "pyvenv.cfg"
+  )
+  dirname(marks[order(file.mtime(marks), decreasing = TRUE)])
+}
+
 # Those of torch for R come first, then the Python environments that reticulate is likely to use.
-framework_roots <- function() {
+# It looks in the working directory too, for which `projects` stand.
+framework_roots <- function(projects = getwd()) {
   python_prefixes <- c(
-    prefix_of(Sys.getenv("RETICULATE_PYTHON")),
+    prefix_of(c(running_python(), Sys.getenv("RETICULATE_PYTHON"))),
     Sys.getenv(c("RETICULATE_PYTHON_ENV", "VIRTUAL_ENV", "CONDA_PREFIX")),
+    find_in(projects, c("venv", "virtualenv", ".venv", ".virtualenv")),
     Sys.glob(file.path(Sys.getenv("WORKON_HOME", "~/.virtualenvs"), "r-*")),
+    uv_environments(),
     prefix_of(Sys.which(c("python3", "python"))),
     path.expand("~/.local"),
     "/usr/local"

@@ -21,6 +21,7 @@ compile_source <- function(source, filename, options) {
 }
 
 # Hot lines are shown with their text as it was compiled. Code that is no file gets a name of its own.
+# A file may be edited and loaded again, so its name gets its version's number, as in k.cu<2>.
 with_source_kept <- function(ptx, source, filename) {
   is_own <- function(paths) {
     paths[
@@ -33,13 +34,17 @@ with_source_kept <- function(ptx, source, filename) {
     gregexpr("(?m)^\\s*[.]file\\s+\\d+\\s+\"\\K[^\"]*", ptx, perl = TRUE)
   )[[1]]
   for (path in is_own(directives)) {
-    if (filename == "code" && !file.exists(filename)) {
-      the$codes <- union(the$codes, source)
-      name <- sprintf("<code %d>", match(source, the$codes))
-      ptx <- sub(sprintf("\"%s\"", path), sprintf("\"%s\"", name), ptx, fixed = TRUE)
-      path <- name
+    is_file <- filename != "code" || file.exists(filename)
+    owner <- if (is_file) path else "<code>"
+    the$sources <- the$sources %||% list()
+    the$sources[[owner]] <- union(the$sources[[owner]], source)
+    version <- match(source, the$sources[[owner]])
+    name <- if (is_file) sprintf("%s<%d>", path, version) else sprintf("<code %d>", version)
+    ptx <- sub(sprintf("\"%s\"", path), sprintf("\"%s\"", name), ptx, fixed = TRUE)
+    # A module that is loaded from its cubin has the plain name.
+    for (each in c(name, if (is_file) path)) {
+      .Call(rcuda_c_remember_source, each, source)
     }
-    .Call(rcuda_c_remember_source, path, source)
   }
   ptx
 }
@@ -87,6 +92,8 @@ unmangled_types <- function(ptx, source, filename, options) {
 
 # The headers that came with this NVRTC, for cuda_fp16.h and the like.
 toolkit_includes <- function(nvrtc_path) {
-  root <- dirname(dirname(normalizePath(nvrtc_path, mustWork = FALSE)))
+  # Debian's libraries are one folder deeper, in /usr/lib/x86_64-linux-gnu.
+  folder <- sub("/[^/]+-linux-gnu$", "", dirname(normalizePath(nvrtc_path, mustWork = FALSE)))
+  root <- dirname(folder)
   find_in(root, c("include", "include/cccl", "../cuda_runtime/include", "nvidia/*/include"))
 }

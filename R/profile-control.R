@@ -9,7 +9,9 @@
 #' context or device, and inside CUDA graphs. It serialises kernels only for counters, and does not itself
 #' initialise CUDA. An operation is captured if it is launched while capture is on.
 #'
-#' A new `cudaProfiler()` finishes the one before. With no profiler set up, `cudaStartProfiler()`
+#' A new `cudaProfiler()` finishes the one before, but inside [profileCUDA()] it is an error of class
+#' `rcuda_busy`.
+#' With no profiler set up, `cudaStartProfiler()`
 #' and `cudaStopProfiler()` only mark a region for Nsight; as the driver needs a context for that,
 #' `cudaStartProfiler()` then creates one if none is current.
 #'
@@ -62,7 +64,7 @@
 #' | `conckerneltrace`, `countermodeaggregate` | nothing: accepted for old files |
 #' | a counter's name | its column; a set's name gives several: see [cudaCounters()] |
 #'
-#' @param file The log's name. An existing file is replaced.
+#' @param file The log's name. An existing file is replaced only if it is empty or a log.
 #' @param config The configuration file's name.
 #' @param format `cudaCSV` or `cudaKeyValuePair`, or a string that in lower case starts the name of
 #'   one format only: `"csv"` or `"cudacsv"`, `"keyvaluepair"` or `"cudakeyvaluepair"`.
@@ -76,7 +78,7 @@
 #' @param kernels An extended regular expression, as POSIX has them.
 #'   Only the kernels whose `name` matches are replayed.
 #' @param cluster A cluster of package parallel, such as parallelly and mirai also make. `TRUE` takes the
-#'   workers of the active future plan, or else [parallel::getDefaultCluster()].
+#'   workers of the active future plan, or else [parallel::getDefaultCluster()], or else `mirai::daemons()`.
 #' @param finish If `TRUE`, also close the log and let go of CUPTI, which otherwise slows each
 #'   launch a little. CUPTI stays attached where releasing it is unsafe: before version 12.6, when
 #'   another tool has used it, after a kernel's fault, and while other threads are calling CUDA.
@@ -110,6 +112,7 @@ cudaProfiler <- function(
   cluster = NULL
 ) {
   check_not_benchmarking()
+  check_not_in_expression()
   check_path(file)
   check_capture_limits(start, delay, duration, maxOperations)
   log_format <- as_log_format(format)
@@ -141,7 +144,8 @@ cudaProfiler <- function(
       settings$core,
       start,
       limits,
-      pattern
+      pattern,
+      is.null(workers) && has_workers()
     )
     profiler$real_path <- normalizePath(path, mustWork = FALSE)
     follow_forks(profiler$folder)
@@ -225,6 +229,7 @@ as_log_path <- function(file, taken) {
       file = file
     )
   }
+  check_replaceable(path, "log", file)
   path
 }
 
@@ -261,6 +266,10 @@ start_own_capture <- function() {
 profiler_is_open <- function() {
   profiler <- the$profiler
   identical(profiler$pid, Sys.getpid()) && (!is.null(profiler$workers) || captures_here(profiler))
+}
+
+is_capturing <- function() {
+  profiler_is_open() && (isTRUE(the$profiler$is_running) || isTRUE(the$profiler$workers_run))
 }
 
 captures_here <- function(profiler) {

@@ -6,12 +6,14 @@
 #'
 #' `expr` runs as it would without the profiler, and its assignments land in the caller's frame. If
 #' it fails or is interrupted, the profiler stops, the condition goes on unchanged, and
-#' `lastCUDAProfile()` has what was captured.
+#' `lastCUDAProfile()` has what was captured. If that ends a script, R says where the log is as it
+#' exits. One in `tempdir()` is first copied to `tools::R_user_dir("RCUDA", "cache")`, which keeps the last 10.
 #'
 #' Where R has kept no source, as under `Rscript`, the statements in `expr`'s braces are marked so that
-#' `summary(x, by = "line")` and [cudaIdleTime()] can still tell them apart.
+#' `summary(x, by = "line")` and [cudaIdleTime()] can still tell them apart. Functions that it defines are not.
 #'
-#' Calls do not nest: an inner one is an error of class `rcuda_busy`, and the outer one carries on.
+#' Profilers do not nest. Inside another `profileCUDA()`, or while [cudaProfiler()] is capturing, this is an
+#' error of class `rcuda_busy`, and the outer one carries on.
 #'
 #' @param expr The code to profile.
 #' @inheritParams cudaProfiler
@@ -33,11 +35,12 @@ profileCUDA <- function(expr, file = tempfile(), ...) {
   if (missing(expr)) {
     stop_rcuda("argument", "`expr` is missing.", "Give the code to profile.")
   }
-  if (identical(the$expression_pid, Sys.getpid())) {
+  check_not_in_expression()
+  if (is_capturing()) {
     stop_rcuda(
       "busy",
-      "profileCUDA() is already running.",
-      "Remove the inner call: the outer one captures its work."
+      "cudaProfiler() is capturing, and goes on doing so.",
+      "Remove this call, as that captures its work, or call cudaStopProfiler() first."
     )
   }
   follow_lines(substitute(expr), sys.call(), environment(), parent.frame())
@@ -69,13 +72,23 @@ lastCUDAProfile <- function() {
   }
 }
 
+check_not_in_expression <- function() {
+  if (identical(the$expression_pid, Sys.getpid())) {
+    stop_rcuda(
+      "busy",
+      "profileCUDA() is already running.",
+      "Remove the inner call: the outer one captures its work."
+    )
+  }
+}
+
 leave_expression <- function(profiler) {
   the$expression_pid <- NULL
   profiler$is_over <- TRUE
 }
 
 finish_profile <- function(profiler) {
-  # A cudaProfiler() call inside the expression has finished this one, and is left running.
+  # A program's profile may be finished while a profiler of this process's goes on.
   if (identical(profiler, the$profiler)) {
     finish_open_profiler()
   }
@@ -89,6 +102,7 @@ finish_profile <- function(profiler) {
 
 # Runs while the expression's own condition unwinds the stack, and must not replace it.
 salvage_profile <- function(profiler) {
+  keep_if_r_exits(profiler)
   outcome <- tryCatch(
     {
       profile <- suppressWarnings(finish_profile(profiler))

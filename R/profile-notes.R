@@ -179,8 +179,13 @@ why_no_work <- function(tables) {
     if (count_events(events, "opencl") > 0) {
       "OpenCL is loaded, and RCUDA cannot see GPU work done through it."
     },
-    if (count_events(events, "children") > 0) {
-      "Child processes were running. Give `cluster` for workers, or use profileProgram() for a program."
+    if (count_events(events, "workers") > 0) {
+      paste(
+        "R has workers, which were not profiled. Give `cluster = TRUE` for those of a future plan or of",
+        "mirai::daemons(), or `cluster =` a cluster."
+      )
+    } else if (count_events(events, "children") > 0) {
+      "Child processes were running. Give `cluster =` for workers, or use profileProgram() for a program."
     }
   )
 }

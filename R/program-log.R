@@ -22,7 +22,7 @@ join_parts <- function(program) {
   }
   parts <- list_parts(program)
   table <- program_table_bytes(program, n_profiled)
-  replace_file(program$path, function(draft) {
+  replace_file(program$path, "log", function(draft) {
     log <- file(draft, "wb", raw = TRUE)
     on.exit(close(log))
     # The table goes near the top, as a whole log must end in its stop.

@@ -31,12 +31,13 @@
 #' | `COMPUTE_PROFILE_CONFIG` | a configuration file: see [cudaProfiler()] |
 #'
 #' In the log's name `%p` is the process id, `%h` the host, `%q{NAME}` an environment variable, and
-#' `%d` is 0, as one log holds all of a process's devices. An existing log is renamed, never
-#' replaced. [readCUDAProfile()] merges several.
+#' `%d` is 0, as one log holds all of a process's devices. An existing log is renamed, and any
+#' other file is left alone. [readCUDAProfile()] merges several.
 #'
 #' @param command The program's path, or its name on the `PATH`.
 #' @param args Its arguments, one string each. No shell sees them, so they need no quoting.
-#' @param file The log's name. It will hold every process's run. An existing file is replaced.
+#' @param file The log's name. It will hold every process's run. An existing file is replaced
+#'   only if it is empty or a log.
 #' @param ... `config`, `format`, `start`, `delay`, `duration`, `maxOperations`, `counters` and
 #'   `kernels`, as [cudaProfiler()] takes them.
 #' @return A [CUDAProfileInfo].

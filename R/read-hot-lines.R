@@ -36,11 +36,11 @@ stall_words <- c(
 
 hot_lines <- function(samples) {
   numbered <- function(columns) group_numbers(samples[columns])[seq_len(nrow(samples))]
-  place <- numbered(c("method", "file", "line"))
+  place <- numbered(c("method", "file", "line", "code"))
   lines <- take_rows(samples, !duplicated(place))
   totals <- sum_by(samples$samples, place, nrow(lines))
 
-  cause <- numbered(c("method", "file", "line", "reason"))
+  cause <- numbered(c("method", "file", "line", "code", "reason"))
   by_weight <- order(-sum_by(samples$samples, cause, max(0L, cause))[cause])
   reason <- samples$reason[by_weight][match(seq_len(nrow(lines)), place[by_weight])]
   stall <- unname(stall_words[reason])

@@ -32,10 +32,9 @@ source_places <- function(x, idle, waits) {
 }
 
 # One file's listing, from the `lines` recorded in it: each row's `number`, `text` and `place`. If
-# it was read from disk, the attribute `n_lines` is the file's length.
-file_listing <- function(path, lines) {
+# there is the file's `text`, the attribute `n_lines` is its length.
+file_listing <- function(text, lines) {
   recorded <- new_frame(list(number = lines$srcline, text = lines$code, place = lines$place))
-  text <- unchanged_source(path, lines)
   if (is.null(text)) {
     return(take_rows(recorded, order(recorded$number)))
   }
@@ -44,6 +43,33 @@ file_listing <- function(path, lines) {
   place <- recorded$place[match(number, recorded$number)]
   listing <- new_frame(list(number = number, text = text[number], place = place))
   structure(listing, n_lines = length(text))
+}
+
+# The lines of each script that is still as the log recorded it. They are masked as the page's profile
+# will be, and named by their paths there.
+unchanged_scripts <- function(x, verbatim) {
+  stacks <- side_tables(x)[["stacks"]]
+  if (is.null(stacks)) {
+    return(list())
+  }
+  frames <- new_frame(user_locations(stacks, seq_len(nrow(stacks))))
+  frames <- take_rows(
+    frames,
+    !is.na(frames$srcline) & !is.na(frames$srcfile) & stacks$run %in% shown_runs(x)
+  )
+  lines <- take_rows(frames, !duplicated(frames$site))
+  paths <- unique(lines$srcfile)
+  shown_paths <- if (verbatim) mask_secrets(paths) else without_home(mask_secrets(paths))
+  scripts <- lapply(paths, function(path) {
+    text <- unchanged_source(path, take_rows(lines, lines$srcfile == path))
+    if (!is.null(text)) {
+      # A string may span lines.
+      whole <- mask_secrets(paste0(as_utf8(text), "\n", collapse = ""), "R")
+      strsplit(if (verbatim) whole else mask_literals(whole, "R"), "\n", fixed = TRUE)[[1]]
+    }
+  })
+  # Two users' scripts may come to share a path.
+  structure(scripts, names = shown_paths)[!shown_paths %in% shown_paths[duplicated(shown_paths)]]
 }
 
 # A log may be anyone's, and the page gets shared. So that a log cannot pull in a file just by naming
@@ -67,10 +93,13 @@ is_readable_script <- function(path) {
 }
 
 is_recorded_as <- function(line, code) {
-  recorded_bytes <- 239 # as src/r/live/stack.c cuts it
+  recorded_bytes <- 239 # as src/r/live/frames.h cuts it
   if (is.na(line) || is.na(code) || !nzchar(code)) {
     return(FALSE)
   }
   bytes <- charToRaw(gsub("^[ \t]+|[ \t]+$", "", line, useBytes = TRUE))
-  identical(page_text(rawToChar(utils::head(bytes, recorded_bytes))), page_text(code))
+  recorded <- trimws(as_utf8(rawToChar(utils::head(bytes, recorded_bytes))))
+  # A log has no secrets, and one from a Chrome trace no strings.
+  forms <- c(recorded, mask_secrets(recorded, "R"), mask_literals(recorded, "R"))
+  page_text(trimws(as_utf8(code))) %in% page_text(forms)
 }

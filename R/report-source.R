@@ -2,7 +2,7 @@
 
 line_figures <- c(gputime = "GPU", waittime = "Waiting", idletime = "Idle")
 
-source_section <- function(x, places, can_light) {
+source_section <- function(x, places, scripts, can_light) {
   if (is.null(places)) {
     return(page_section(
       "Source",
@@ -12,7 +12,7 @@ source_section <- function(x, places, can_light) {
   lines <- with_columns(places$lines, list(place = seq_len(nrow(places$lines))))
   figures <- Filter(function(times) !anyNA(times), lines[names(line_figures)])
   lines$has_time <- rowSums(figures) > 0
-  listings <- source_listings(lines)
+  listings <- source_listings(lines, scripts)
   if (length(listings) == 0) {
     return(NULL)
   }
@@ -55,12 +55,15 @@ figures_note <- function(x, shown) {
 
 # A listing for each file in which time was spent, named by its title. Lines that have no number,
 # or only one within what was typed, go in the order in which they first ran.
-source_listings <- function(lines) {
+source_listings <- function(lines, scripts) {
   unplaced <- nrow(lines)
   has_file <- !is.na(lines$srcline) & !lines$srcfile %in% c(NA, "<console>")
   paths <- unique(lines$srcfile[has_file & lines$has_time])
   files <- lapply(paths, function(path) {
-    file_listing(path, take_rows(lines, has_file & lines$srcfile == path))
+    file_listing(
+      scripts[[match(path, names(scripts))]],
+      take_rows(lines, has_file & lines$srcfile == path)
+    )
   })
   titles <- sub(".*/", "", page_text(paths))
   titles <- ifelse(titles %in% titles[duplicated(titles)], page_text(paths), titles)

@@ -20,21 +20,28 @@
 #'
 #' It needs the package jsonlite.
 #'
-#' @param x A profile.
-#' @param file The page's name. An existing file is replaced only once the new one is whole.
+#' @inheritSection writeCUDAProfile What a file gives away
+#' @inheritParams writeCUDAProfile
+#' @param file The page's name. An existing file is replaced only if it is empty or such a page, and
+#'   only once the new one is whole.
 #' @return `file`, invisibly.
 #' @export
 #' @examplesIf requireNamespace("jsonlite", quietly = TRUE)
 #' info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
 #' page <- cudaReport(info)
 #' file.size(page)
-cudaReport <- function(x, file = tempfile("report", fileext = ".html")) {
+cudaReport <- function(x, file = tempfile("report", fileext = ".html"), verbatim = FALSE) {
   check_profile(x)
   check_path(file)
+  check_flag(verbatim)
   path <- as_writable_path(file)
+  check_replaceable(path, "page", file)
   need_package("jsonlite", "A report")
-  page <- report_page(shown_profile(x))
-  replace_text_file(file, function(put) put(page))
+  x <- shown_profile(x)
+  scripts <- unchanged_scripts(x, verbatim)
+  x <- without_secrets(x)
+  page <- report_page(if (verbatim) x else for_sending(x), scripts)
+  replace_text_file(file, "page", function(put) put(page))
   if (interactive()) {
     show_page(path)
   }
@@ -54,7 +61,8 @@ show_page <- function(path) {
   }
 }
 
-report_page <- function(x) {
+# `scripts` are from unchanged_scripts().
+report_page <- function(x, scripts) {
   # The page is UTF-8, whatever the console is.
   old <- options(cli.unicode = TRUE)
   on.exit(options(old))
@@ -68,7 +76,7 @@ report_page <- function(x) {
   findings <- advice_findings(x, host)
   sections <- list(
     Advice = findings_section(x, findings, places, can_light),
-    Source = source_section(x, places, can_light),
+    Source = source_section(x, places, scripts, can_light),
     Timeline = timeline_section(x, timeline),
     Kernels = kernel_section(kernels, can_light),
     "Hot lines" = hot_line_section(x, kernels, can_light)

@@ -15,7 +15,7 @@ write_chrome <- function(x, file) {
       "Use format = \"rprof\" or \"csv\", or profile again with timestamps."
     )
   }
-  replace_text_file(file, function(put) {
+  replace_text_file(file, "chrome", function(put) {
     put(sprintf("{\"%s\":[", chrome_log_key))
     put_log_lines(json_array_filler(put), operations, side_tables(x))
     put("],\"traceEvents\":[")

@@ -1,10 +1,58 @@
-# Writing a file so that a failure loses nothing.
+# Writing a file so that a failure, or a wrong name, loses nothing.
 
-# `write(draft)` fills a file beside `file`, which takes its place once it is whole. Any warning or
-# error of R's in `write` counts as a failure to write. Returns `file`, invisibly.
-replace_file <- function(file, write) {
+# How each kind of file that we write begins. A spreadsheet may have put a mark before a log's.
+file_kinds <- list(
+  log = list(
+    title = "a profiler's log",
+    opening = "^\\W*(NV_Warning|(CUDA|OPENCL)_PROFILE_LOG_VERSION)"
+  ),
+  chrome = list(title = "a Chrome trace of RCUDA's", opening = "^\\{\"rcudaLog\""),
+  rprof = list(
+    title = "a file of Rprof's samples",
+    opening = "^(\\w+ profiling: )*sample[.]interval="
+  ),
+  page = list(
+    title = "a page of cudaReport()'s",
+    opening = "(?s)^<!DOCTYPE html>.*<title>GPU profile</title>"
+  )
+)
+
+check_replaceable <- function(path, kind, file = path) {
+  if (isTRUE(file.size(path) > 0)) {
+    connection <- gzfile(path)
+    on.exit(close(connection))
+    opening <- tryCatch(
+      suppressWarnings({
+        open(connection, "rb")
+        readBin(connection, "raw", 2^10)
+      }),
+      error = function(error) raw()
+    )
+    is_blank <- length(opening) == file.size(path) && all(opening %in% charToRaw(" \t\r\n"))
+    if (
+      !is_blank &&
+        !grepl(file_kinds[[kind]]$opening, searchable(opening), perl = TRUE, useBytes = TRUE)
+    ) {
+      stop_rcuda(
+        "io",
+        sprintf("Will not replace %s, which is not %s.", quoted(file), file_kinds[[kind]]$title),
+        "Choose another file, or delete this one first.",
+        file = file
+      )
+    }
+  }
+}
+
+# `write(draft)` fills a file beside `file`, which takes its place once it is whole. `kind` names one of
+# `file_kinds`. Any warning or error of R's in `write` counts as a failure to write. Returns `file`, invisibly.
+replace_file <- function(file, kind, write) {
   check_path(file)
   path <- normalizePath(as_writable_path(file), mustWork = FALSE)
+  check_replaceable(path, kind, file)
+  write <- compressing(
+    write,
+    compressors[[match(tolower(tools::file_ext(file)), names(compressors))]]
+  )
   is_new <- !file.exists(path)
   # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
   if (!is_new && file.size(path) == 0) {
@@ -21,6 +69,39 @@ replace_file <- function(file, write) {
     file.rename(draft, path)
   })
   invisible(file)
+}
+
+compressors <- list(gz = gzfile, bz2 = bzfile, xz = xzfile)
+
+compressing <- function(write, compressor) {
+  force(write)
+  if (is.null(compressor)) {
+    return(write)
+  }
+  function(draft) {
+    plain <- tempfile()
+    on.exit(unlink(plain))
+    write(plain)
+    n_bytes <- pour(file(plain, "rb", raw = TRUE), compressor(draft, "wb"))
+    # These connections do not tell of a disk that fills as they are closed.
+    if (pour(gzfile(draft, "rb"), file(nullfile(), "wb", raw = TRUE)) != n_bytes) {
+      stop("the compressed file is not whole", call. = FALSE)
+    }
+  }
+}
+
+# Copies one connection to another, closes both, and returns the number of bytes.
+pour <- function(from, to) {
+  force(from)
+  on.exit(close(from))
+  force(to)
+  on.exit(close(to), add = TRUE)
+  n_bytes <- 0
+  while (length(bytes <- readBin(from, "raw", 2^22)) > 0) {
+    writeBin(bytes, to)
+    n_bytes <- n_bytes + length(bytes)
+  }
+  n_bytes
 }
 
 # R only warns when a full disk shows as a file is closed. It must be left to finish closing.
@@ -46,8 +127,8 @@ as_write_error <- function(file, expr) {
 
 # As replace_file(), for text: `write(put)` calls `put(lines)` as often as it needs. The lines' bytes
 # go out as they are, whatever the locale.
-replace_text_file <- function(file, write) {
-  replace_file(file, function(draft) {
+replace_text_file <- function(file, kind, write) {
+  replace_file(file, kind, function(draft) {
     connection <- file(draft, "wb", raw = TRUE)
     on.exit(close(connection))
     write(function(lines) writeLines(lines, connection, useBytes = TRUE))

@@ -25,7 +25,7 @@ write_rprof <- function(x, file) {
   )
   groups <- take_rows(groups, groups$count > 0)
   stacks <- rprof_stacks(x, groups)
-  replace_text_file(file, function(put) {
+  replace_text_file(file, "rprof", function(put) {
     put(paste0("line profiling: sample.interval=", rprof_microseconds(interval_ns)))
     put(sprintf("#File %d: %s", seq_along(stacks$files), show_controls(stacks$files)))
     put(rep(stacks$text[stacks$order], groups$count[stacks$order]))

@@ -4,7 +4,7 @@ source("tools/headers.R")
 
 declined <- nzchar(Sys.getenv("RCUDA_WITHOUT_CUDA"))
 headers <- if (!declined) find_headers()
-folders <- c("base", "log", "json", "ptx", "occupancy", "timeline", "ranges", "r")
+folders <- c("base", "privacy", "log", "json", "ptx", "occupancy", "timeline", "ranges", "r")
 if (is.null(headers)) {
   message(if (declined) "* RCUDA_WITHOUT_CUDA is set" else "* No CUDA and CUPTI headers were found")
   message("* RCUDA will read logs, but not profile or run kernels")

@@ -20,9 +20,19 @@ include_flags <- function(headers) {
   paste("-isystem", shQuote(folders))[seq_along(folders)]
 }
 
+# R installs a package from a folder of its own. The user's is that of a process that started this one.
+callers_folders <- function(pid = Sys.getpid()) {
+  process <- file.path("/proc", pid)
+  if (!dir.exists(file.path(process, "cwd"))) {
+    return(character())
+  }
+  parent <- read.dcf(file.path(process, "status"), "PPid")[1]
+  unique(c(Sys.readlink(file.path(process, "cwd")), callers_folders(parent)))
+}
+
 # The first installation whose two headers are recent enough to compile our code.
 find_headers <- function() {
-  for (root in c(toolkit_roots(), framework_roots())) {
+  for (root in c(toolkit_roots(), framework_roots(callers_folders()))) {
     headers <- c(
       find_in(root, header_folders, "cuda.h")[1],
       find_in(root, header_folders, "cupti_activity.h")[1]

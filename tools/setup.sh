@@ -99,11 +99,11 @@ provide_newest_r() {
     echo "Cannot install conda-forge's R. Install micromamba, then run this again." >&2
     return 1
   fi
-  if [ ! -d "$prefix/packages" ]; then
+  if [ ! -d "$prefix/packages/lib/R/library/mirai" ]; then
     # conda-forge's packages lag behind its R, so they come from an environment of their own.
-    echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-knitr"
+    echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-knitr, r-mirai, r-future"
     micromamba create -y -q -p "$prefix/r" -c conda-forge r-base
-    micromamba create -y -q -p "$prefix/packages" -c conda-forge r-cli r-knitr
+    micromamba create -y -q -p "$prefix/packages" -c conda-forge r-cli r-knitr r-mirai r-future
   fi
   # shellcheck disable=SC2034  # used by the commands
   newest_r=$prefix/r/bin

@@ -2,6 +2,7 @@
 
 #include "host/notes.h"
 #include "host/stacks.h"
+#include "privacy/mask.h"
 
 RCUDA_SIDE_TABLE(stacks, {"stack", RCUDA_INTEGER}, {"parent", RCUDA_INTEGER}, {"name", RCUDA_TEXT},
                  {"package", RCUDA_TEXT}, {"file", RCUDA_TEXT}, {"line", RCUDA_INTEGER},
@@ -36,24 +37,35 @@ void rcuda_host_log_open(rcuda_host_log *host, rcuda_run_log *log, rcuda_selecti
 static void write_stacks_up_to(rcuda_host_log *host, int32_t last) {
   while (host->n_stacks < last) {
     const rcuda_frame *frame = rcuda_stack_frame(++host->n_stacks);
-    rcuda_cell cells[] = {
-        rcuda_number_cell(host->n_stacks), rcuda_cell_if(frame->parent > 0, frame->parent),
-        rcuda_text_cell(frame->name),      rcuda_text_cell(frame->package),
-        rcuda_text_cell(frame->file),      rcuda_cell_if(frame->line > 0, frame->line),
-        rcuda_text_cell(frame->code)};
+    char *file = rcuda_without_secrets(frame->file, RCUDA_PROSE);
+    char *code = rcuda_without_secrets(frame->code, RCUDA_R_CODE);
+    rcuda_cell cells[] = {rcuda_number_cell(host->n_stacks),
+                          rcuda_cell_if(frame->parent > 0, frame->parent),
+                          rcuda_text_cell(frame->name),
+                          rcuda_text_cell(frame->package),
+                          rcuda_text_cell(file),
+                          rcuda_cell_if(frame->line > 0, frame->line),
+                          rcuda_text_cell(code)};
     rcuda_writer_row(rcuda_run_log_writer(host->log), &stacks_table, cells);
+    free(file);
+    free(code);
   }
 }
 
 static void write_range(rcuda_writer *writer, const rcuda_note *note, rcuda_cell start,
                         int thread) {
-  const char *path = note->range.path;
-  const char *name =
-      note->range.name_offset < 0 ? NULL : path + strnlen(path, (size_t)note->range.name_offset);
+  const char *given = note->range.path;
+  int offset = note->range.name_offset;
+  char *path = rcuda_without_secrets(given, RCUDA_PROSE);
+  char *name = offset < 0
+                   ? NULL
+                   : rcuda_without_secrets(given + strnlen(given, (size_t)offset), RCUDA_PROSE);
   rcuda_cell cells[] = {
       start, rcuda_cell_if(thread >= 0, thread), rcuda_number_cell(note->range.depth),
       rcuda_text_cell(note->range.depth > 0 ? path : NULL), rcuda_text_cell(name)};
   rcuda_writer_row(writer, &rangemarks_table, cells);
+  free(path);
+  free(name);
   free(note->range.path);
 }
 

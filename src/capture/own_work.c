@@ -12,12 +12,16 @@ static atomic_bool has_claims;
 static pthread_t sampled_thread;
 static _Thread_local bool is_at_work;
 
-CUresult rcuda_own_work_begin(rcuda_own_work *work, const rcuda_place *place) {
+void rcuda_own_work_begin_here(rcuda_own_work *work) {
   is_at_work = true;
   /* In any other mode, our calls would ruin a graph that the program is capturing. */
   *work = (rcuda_own_work){rcuda_now_ns(), NULL, CU_STREAM_CAPTURE_MODE_RELAXED};
   rcuda_driver.exchange_capture_mode(&work->capture_mode);
   rcuda_driver.context_current(&work->previous);
+}
+
+CUresult rcuda_own_work_begin(rcuda_own_work *work, const rcuda_place *place) {
+  rcuda_own_work_begin_here(work);
   unsigned long long id;
   CUresult result = rcuda_driver.context_id(place->context, &id);
   if (result != CUDA_SUCCESS) return result;

@@ -22,6 +22,7 @@ typedef struct {
 
 /* Makes the place's context current. End the work even if this fails. */
 CUresult rcuda_own_work_begin(rcuda_own_work *work, const rcuda_place *place);
+void rcuda_own_work_begin_here(rcuda_own_work *work); /* in the current context */
 void rcuda_own_work_end(rcuda_own_work *work);
 
 /* Between the two. It waits for no kernel. */

@@ -1,5 +1,6 @@
 #include "capture/pc_sampling.h"
 
+#include "capture/own_work.h"
 #include "capture/watch.h"
 #include "counters/hot_lines.h"
 #include "counters/line_tables.h"
@@ -23,6 +24,9 @@ static struct {
   pthread_mutex_t lines_lock; /* taken inside CUPTI's own locks, so never held round those calls */
   rcuda_hot_lines lines;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER, .lines_lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* What this thread is launching, whose module CUPTI names a moment later. */
+static _Thread_local rcuda_launched_kernel launching;
 
 /* For a forked child, which has no profiler and may inherit the locks held. */
 static void reset(void) {
@@ -69,6 +73,12 @@ static void pause_sampling(CUcontext context, bool detaches) {
     rcuda_pc_sampler_pause(sampler, count_samples);
     if (detaches) rcuda_pc_sampler_detach(sampler);
   }
+  for (size_t i = 0; i < MAX_DEVICES; i++) {
+    if (state.samplers[i].is_running) return;
+  }
+  pthread_mutex_lock(&state.lines_lock);
+  rcuda_line_tables_note_looked_up();
+  pthread_mutex_unlock(&state.lines_lock);
 }
 
 void rcuda_pc_sampling_close(void) {
@@ -92,12 +102,35 @@ static rcuda_status sample(rcuda_pc_sampler *sampler, CUcontext context, rcuda_e
   return RCUDA_OK;
 }
 
-void rcuda_pc_sampling_note_launch(CUcontext context) {
+static void interrupt(CUcontext context, bool detaches) {
+  if (!state.is_wanted) return;
+  pthread_mutex_lock(&state.lock);
+  pause_sampling(context, detaches);
+  pthread_mutex_unlock(&state.lock);
+}
+
+/* The earlier kernel may still be running, and has to end first. */
+static void keep_modules_apart(CUcontext context) {
+  pthread_mutex_lock(&state.lines_lock);
+  bool may_confuse = launching.handle && rcuda_line_tables_may_confuse(launching);
+  pthread_mutex_unlock(&state.lines_lock);
+  if (!may_confuse) return;
+  rcuda_own_work work;
+  rcuda_own_work_begin_here(&work);
+  rcuda_driver.context_synchronize();
+  interrupt(context, false);
+  rcuda_own_work_end(&work);
+}
+
+void rcuda_pc_sampling_note_launch(CUcontext context, CUfunction kernel, const char *name) {
+  launching = (rcuda_launched_kernel){name ? kernel : NULL, 0};
+  if (name) launching.name_hash = rcuda_hash(RCUDA_HASH_SEED, name, strlen(name));
   uint32_t device;
   if (!state.is_wanted || rcuda_watch_is_building_graph() ||
       rcuda_cupti.device_of(context, &device) != CUPTI_SUCCESS || device >= MAX_DEVICES) {
     return;
   }
+  keep_modules_apart(context);
   pthread_mutex_lock(&state.lock);
   if (state.is_wanted && state.failure.status == RCUDA_OK) {
     state.failure.status = sample(&state.samplers[device], context, &state.failure.error);
@@ -108,20 +141,16 @@ void rcuda_pc_sampling_note_launch(CUcontext context) {
 void rcuda_pc_sampling_note_module(const CUpti_ModuleResourceData *module) {
   if (!state.is_wanted) return;
   pthread_mutex_lock(&state.lines_lock);
-  rcuda_line_tables_note(module->moduleId, module->pCubin, module->cubinSize);
+  rcuda_line_tables_note(module->moduleId, module->pCubin, module->cubinSize, launching);
   pthread_mutex_unlock(&state.lines_lock);
-}
-
-static void interrupt(CUcontext context, bool detaches) {
-  if (!state.is_wanted) return;
-  pthread_mutex_lock(&state.lock);
-  pause_sampling(context, detaches);
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* The next module may get this one's addresses. The next launch starts sampling again. */
 void rcuda_pc_sampling_note_unload(CUcontext context) {
   interrupt(context, false);
+  pthread_mutex_lock(&state.lines_lock);
+  rcuda_line_tables_forget_kernels();
+  pthread_mutex_unlock(&state.lines_lock);
 }
 
 void rcuda_pc_sampling_forget(CUcontext context) {

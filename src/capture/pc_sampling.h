@@ -10,7 +10,8 @@ bool rcuda_pc_sampling_open(const rcuda_config *config, bool sees_launches, rcud
 void rcuda_pc_sampling_close(void); /* twice is fine */
 
 /* On any thread, inside the driver's call. */
-void rcuda_pc_sampling_note_launch(CUcontext context);
+void rcuda_pc_sampling_note_launch(CUcontext context, CUfunction kernel,
+                                   const char *name); /* a graph has neither */
 void rcuda_pc_sampling_note_module(const CUpti_ModuleResourceData *module);
 void rcuda_pc_sampling_note_unload(CUcontext context);
 void rcuda_pc_sampling_forget(CUcontext context);

@@ -200,6 +200,7 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
   RCUDA_TRY(rcuda_tracer_keep_kernels_on(&session->tracer, samples, err));
   rcuda_sampler_prepare(session->tracer.selection & RCUDA_SELECT_STACKS ? options->stack_source
                                                                         : NULL);
+  if (options->has_unprofiled_workers) rcuda_log_event(recorder->log, "workers", 0);
   /* A log that waits for its start is whole, so it must end in a stop. */
   if (!options->starts_at_once || options->delay_s > 0) rcuda_log_event(recorder->log, "stop", 0);
   RCUDA_TRY(rcuda_run_log_flush(recorder->log, err));

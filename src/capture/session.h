@@ -31,10 +31,11 @@ typedef struct {
   rcuda_format format;
   const rcuda_config *config;
   const rcuda_stack_source *stack_source; /* of the calling thread, or NULL */
-  bool starts_at_once;                    /* the caller is about to ask for RCUDA_RUNNING */
-  double delay_s, duration_s;             /* the window, counted from the first start */
-  double max_operations; /* 0 if it will never start: then another tool keeps its records */
-  const char *kernels;   /* a regular expression for those that get counters, or NULL */
+  bool has_unprofiled_workers;
+  bool starts_at_once;        /* the caller is about to ask for RCUDA_RUNNING */
+  double delay_s, duration_s; /* the window, counted from the first start */
+  double max_operations;      /* 0 if it will never start: then another tool keeps its records */
+  const char *kernels;        /* a regular expression for those that get counters, or NULL */
 
   /* Told how many kernels have been replayed, on the capture thread. It may be NULL. */
   void (*show_progress)(uint64_t n_replayed, bool has_stopped);

@@ -117,9 +117,18 @@ static bool gives_work(call_role role) {
   return role == LAUNCH || role == GRAPH || role == TRANSFER;
 }
 
-static void note_work(call_role role, const CUpti_CallbackData *call) {
+static CUfunction launched_function(CUpti_CallbackId id, const CUpti_CallbackData *launch) {
+  const CUfunction *parameters = launch->functionParams;
+  return parameters && kernel_positions[id] > 0 ? parameters[kernel_positions[id] - 1] : NULL;
+}
+
+static void note_work(CUpti_CallbackId id, const CUpti_CallbackData *call) {
+  call_role role = roles[id];
   rcuda_hidden_note_work(call->correlationId);
-  if (role != TRANSFER) rcuda_pc_sampling_note_launch(call->context);
+  if (role != TRANSFER) {
+    rcuda_pc_sampling_note_launch(call->context, launched_function(id, call),
+                                  role == LAUNCH ? call->symbolName : NULL);
+  }
   rcuda_replay_enter(call, role == LAUNCH  ? RCUDA_ONE_KERNEL
                            : role == GRAPH ? RCUDA_GRAPH
                                            : RCUDA_OTHER_WORK);
@@ -135,11 +144,6 @@ static void note_resource(CUpti_CallbackId id, const CUpti_ResourceData *resourc
     rcuda_replay_forget(resource->context);
     rcuda_pc_sampling_forget(resource->context);
   }
-}
-
-static CUfunction launched_function(CUpti_CallbackId id, const CUpti_CallbackData *launch) {
-  const CUfunction *parameters = launch->functionParams;
-  return parameters && kernel_positions[id] > 0 ? parameters[kernel_positions[id] - 1] : NULL;
 }
 
 static void note_return(CUpti_CallbackId id, const CUpti_CallbackData *call) {
@@ -195,7 +199,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   if (is_entering) {
     if (observe) observe(id, call);
     rcuda_annotate_call(call, is_main_thread, work_of(role, call));
-    if (gives_work(role) && watch.looks_inside) note_work(role, call);
+    if (gives_work(role) && watch.looks_inside) note_work(id, call);
   } else {
     if (role != OTHER) note_return(id, call);
     if (observe) observe(id, call);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "counters/line_tables.h"
 #include "counters/sources.h"
+#include "privacy/mask.h"
 #include "ptx/twin.h"
 
 #include <inttypes.h>
@@ -53,14 +54,25 @@ void rcuda_hot_lines_declare(rcuda_writer *writer) {
   rcuda_writer_declare(writer, &table);
 }
 
+/* From "k.cu<2>", as R/kernel-compile.R names a file's second version, to "k.cu". */
+static const char *without_version(const char *file, char *out, size_t capacity) {
+  const char *version = file ? strrchr(file, '<') : NULL;
+  if (!version || version == file || !rcuda_is_digit(version[1])) return file;
+  snprintf(out, capacity, "%.*s", (int)(version - file), file);
+  return out;
+}
+
 void rcuda_hot_lines_write(rcuda_hot_lines *hot, rcuda_writer *writer) {
   for (size_t i = 0; i < hot->keys.n_words; i++) {
     rcuda_hot_line *line = &hot->lines[i];
     if (line->n_samples == 0) continue;
     const char *file = line->file >= 0 ? hot->names.words[line->file] : NULL;
-    char *code = file ? rcuda_source_line(file, line->line) : NULL;
+    char *source = file ? rcuda_source_line(file, line->line) : NULL;
+    char *code = rcuda_without_secrets(source, RCUDA_C_CODE);
+    free(source);
+    char path[PATH_MAX];
     rcuda_cell cells[] = {rcuda_text_cell(hot->names.words[line->function]),
-                          rcuda_text_cell(file),
+                          rcuda_text_cell(without_version(file, path, sizeof path)),
                           rcuda_cell_if(file, line->line),
                           rcuda_text_cell(code),
                           rcuda_text_cell(hot->names.words[line->reason]),

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/span.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,8 +20,15 @@ typedef struct {
 
 typedef struct {
   uint32_t number;
-  size_t cubin; /* its place among those kept, or SIZE_MAX */
+  size_t cubin;    /* its place among those kept, or SIZE_MAX */
+  bool is_pending; /* launched since the samples were last looked up */
 } launched_module;
+
+typedef struct {
+  rcuda_launched_kernel kernel;
+  size_t cubin;
+  bool is_pending;
+} known_kernel;
 
 /* Never freed: CUPTI keeps what it has parsed of a cubin for the life of the process. */
 static kept_cubin *cubins;
@@ -28,6 +36,9 @@ static size_t n_cubins, cubins_capacity, kept_bytes;
 
 static launched_module *modules; /* the latest to be launched is last */
 static size_t n_modules, modules_capacity;
+
+static known_kernel *kernels; /* only those with a line table */
+static size_t n_kernels, kernels_capacity;
 
 /* CUPTI's checksum reads only 30 evenly spaced bytes, and it caches line tables by that. So a
  * kernel that was edited and loaded again would get its old lines, unless the copy has a tail of
@@ -65,21 +76,62 @@ static size_t keep(const void *cubin, size_t size_bytes) {
   return n_cubins++;
 }
 
-void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes) {
+/* Returns the place of the module's cubin. */
+static size_t note_module(uint32_t module, const void *cubin, size_t size_bytes) {
   for (size_t i = n_modules; i > 0; i--) {
     launched_module found = modules[i - 1];
     if (found.number != module) continue;
     memmove(&modules[i - 1], &modules[i], (n_modules - i) * sizeof found);
-    modules[n_modules - 1] = found;
-    return;
+    modules[n_modules - 1] = (launched_module){module, found.cubin, true};
+    return found.cubin;
   }
-  if (rcuda_reserve(&modules, &modules_capacity, n_modules + 1, sizeof *modules)) {
-    modules[n_modules++] = (launched_module){module, keep(cubin, size_bytes)};
+  if (!rcuda_reserve(&modules, &modules_capacity, n_modules + 1, sizeof *modules)) return SIZE_MAX;
+  modules[n_modules] = (launched_module){module, keep(cubin, size_bytes), true};
+  return modules[n_modules++].cubin;
+}
+
+static known_kernel *find_kernel(const void *handle) {
+  for (size_t i = 0; i < n_kernels; i++) {
+    if (kernels[i].kernel.handle == handle) return &kernels[i];
   }
+  return NULL;
+}
+
+void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes,
+                            rcuda_launched_kernel kernel) {
+  size_t kept = note_module(module, cubin, size_bytes);
+  if (kept == SIZE_MAX || !kernel.handle) return;
+  known_kernel *known = find_kernel(kernel.handle);
+  if (!known && rcuda_reserve(&kernels, &kernels_capacity, n_kernels + 1, sizeof *kernels))
+    known = &kernels[n_kernels++];
+  if (known) *known = (known_kernel){kernel, kept, true};
+}
+
+/* Until its first launch, a kernel may be of any module. */
+bool rcuda_line_tables_may_confuse(rcuda_launched_kernel kernel) {
+  const known_kernel *own = find_kernel(kernel.handle);
+  for (size_t i = 0; i < n_kernels; i++) {
+    const known_kernel *other = &kernels[i];
+    if (!other->is_pending || other->kernel.name_hash != kernel.name_hash) continue;
+    if (!own || (own->cubin != other->cubin && cubins[own->cubin].crc == cubins[other->cubin].crc))
+      return true;
+  }
+  return false;
+}
+
+void rcuda_line_tables_note_looked_up(void) {
+  for (size_t i = 0; i < n_modules; i++)
+    modules[i].is_pending = false;
+  for (size_t i = 0; i < n_kernels; i++)
+    kernels[i].is_pending = false;
+}
+
+void rcuda_line_tables_forget_kernels(void) {
+  n_kernels = 0;
 }
 
 void rcuda_line_tables_forget_numbers(void) {
-  n_modules = 0;
+  n_modules = n_kernels = 0;
 }
 
 static uint32_t line_in(const kept_cubin *cubin, const CUpti_PCSamplingPCData *sample, char *path,
@@ -103,10 +155,15 @@ static uint32_t line_in(const kept_cubin *cubin, const CUpti_PCSamplingPCData *s
 
 uint32_t rcuda_line_of(const CUpti_PCSamplingPCData *sample, char *path, size_t capacity) {
   uint32_t line = 0;
-  for (size_t i = n_modules; i > 0 && line == 0; i--) {
+  for (size_t i = n_modules; i > 0; i--) {
     size_t at = modules[i - 1].cubin;
-    if (at != SIZE_MAX && cubins[at].crc == sample->cubinCrc) {
+    if (at == SIZE_MAX || cubins[at].crc != sample->cubinCrc) continue;
+    if (line == 0) {
       line = line_in(&cubins[at], sample, path, capacity);
+    } else if (modules[i - 1].is_pending) {
+      char other_path[PATH_MAX];
+      uint32_t other = line_in(&cubins[at], sample, other_path, sizeof other_path);
+      if (other > 0 && (other != line || strcmp(other_path, path) != 0)) return 0;
     }
   }
   return line;

@@ -5,13 +5,28 @@
 
 #include "cuda/perf_api.h"
 
+/* `handle` is NULL for a graph. */
+typedef struct {
+  const void *handle;
+  uint64_t name_hash;
+} rcuda_launched_kernel;
+
 /* At each launch. The module's code is kept, as it may be unloaded before its samples come. */
-void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes);
+void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes,
+                            rcuda_launched_kernel kernel);
+
+/* A sample has only its function's name, and a checksum that two modules can share. So before a
+ * launch that this is true of, the samples so far must be looked up. */
+bool rcuda_line_tables_may_confuse(rcuda_launched_kernel kernel);
+void rcuda_line_tables_note_looked_up(void);
+
+/* As a module is unloaded, since its kernels' handles may go to another's. */
+void rcuda_line_tables_forget_kernels(void);
 
 /* Modules' numbers start again when CUPTI is released. */
 void rcuda_line_tables_forget_numbers(void);
 
-/* The line's number and its file's `path`, or 0. */
+/* The line's number and its file's `path`. 0 if it is not known, or two modules give two. */
 uint32_t rcuda_line_of(const CUpti_PCSamplingPCData *sample, char *path, size_t capacity);
 
 #endif

@@ -76,6 +76,17 @@ static bool move_aside(const char *path) {
   return cause == ENOENT; /* another process was quicker */
 }
 
+/* Another process may have only just begun to write it. */
+static bool may_be_log(const char *path) {
+  static const char opening[] = "# CUDA_PROFILE_LOG_VERSION";
+  char found[sizeof opening - 1];
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return errno == ENOENT;
+  ssize_t size = read(descriptor, found, sizeof found);
+  close(descriptor);
+  return size >= 0 && memcmp(found, opening, (size_t)size) == 0;
+}
+
 static int open_anew(const char *path) {
   for (;;) {
     int descriptor = create(path);
@@ -84,6 +95,10 @@ static int open_anew(const char *path) {
     /* Such as a pipe, or /dev/stderr. */
     if (lstat(path, &found) == 0 && !S_ISREG(found.st_mode)) {
       return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    }
+    if (!may_be_log(path)) {
+      errno = EEXIST;
+      return -1;
     }
     if (!move_aside(path)) return -1;
   }

@@ -42,6 +42,8 @@
   X(json_new, 0)                                                                                   \
   X(json_feed, 3)                                                                                  \
   X(json_rows, 1)                                                                                  \
+  X(mask_secrets, 2)                                                                               \
+  X(mask_literals, 2)                                                                              \
   X(digest, 1)                                                                                     \
   X(is_injected, 0)                                                                                \
   X(program_start, 2)                                                                              \
@@ -93,7 +95,7 @@
   X(chip_name, 1)                                                                                  \
   X(list_counters, 1)                                                                              \
   X(remember_source, 2)                                                                            \
-  X(profiler_open, 7)                                                                              \
+  X(profiler_open, 8)                                                                              \
   X(profiler_follow_forks, 3)                                                                      \
   X(profiler_begin_fork, 0)                                                                        \
   X(profiler_end_fork, 0)                                                                          \
@@ -109,6 +111,7 @@
 #define RCUDA_PARAMETERS_5 SEXP, SEXP, SEXP, SEXP, SEXP
 #define RCUDA_PARAMETERS_6 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
 #define RCUDA_PARAMETERS_7 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
+#define RCUDA_PARAMETERS_8 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
 #define RCUDA_PARAMETERS_9 RCUDA_PARAMETERS_7, SEXP, SEXP
 #define RCUDA_DECLARE_ENTRY(name, n) SEXP rcuda_c_##name(RCUDA_PARAMETERS_##n);
 RCUDA_ENTRIES(RCUDA_DECLARE_ENTRY)

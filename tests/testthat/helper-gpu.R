@@ -94,6 +94,8 @@ in_new_process <- function(code, variables = list(), env = character(), librarie
   helpers <- normalizePath(list.files(testthat::test_path(), "^helper-", full.names = TRUE))
   run <- function(code, variables, libraries, helpers) {
     library(RCUDA)
+    # For its workers, as callr has put the variable back.
+    Sys.setenv(R_LIBS = paste(.libPaths(), collapse = ":"))
     for (helper in helpers) {
       source(helper)
     }

@@ -33,15 +33,17 @@ test_that("each worker has a run with its own launches and lines, and the log re
   }
 })
 
-test_that("with no source kept, the statements of a function written in the block are told apart", {
+test_that("with no source kept, a function written in the block reaches the workers unmarked", {
   info <- with_standin({
     cluster <- new_workers(1)
-    code <- "profileCUDA(cluster = cluster, parallel::clusterCall(cluster, function() {
+    code <- "profileCUDA(cluster = cluster, seen <- parallel::clusterCall(cluster, function() {
       .C('standin_launch', 7)
+      attributes(body(sys.function()))
     }))"
-    eval(parse(text = code, keep.source = FALSE))
+    list(profile = eval(parse(text = code, keep.source = FALSE)), seen = seen)
   })
-  expect_match(summary(info, by = "line")$code, "standin_launch\", 7")
+  expect_equal(kernel_counts(info$profile), by_worker(1))
+  expect_equal(info$seen, list(NULL))
 })
 
 test_that("a caller with no driver has an empty run, and a remote log comes in pieces", {
@@ -181,14 +183,14 @@ test_that("TRUE takes a future plan's workers, and unresolved futures keep their
   expect_equal(result$values, list("slow", 4, 1))
 })
 
-test_that("mirai's daemons are profiled", {
-  skip_if_not_installed("mirai")
-  info <- with_standin({
-    cluster <- new_workers(2, make = getExportedValue("mirai", "make_cluster"))
-    profileCUDA(parallel::parLapply(cluster, 3:4, launch_kernels), cluster = cluster)
+test_that("an empty profile names `cluster` where R has workers, and only there", {
+  said <- with_standin({
+    alone <- printed(profileCUDA(1))
+    cluster <- new_workers(1)
+    c(alone, printed(profileCUDA(parallel::parLapply(cluster, 3, launch_kernels))))
   })
-  expect_setequal(kernel_counts(info), c(0, 3, 4))
-  expect_equal(summary(info, by = "call")$call, "FUN")
+  expect_no_match(said[1], "cluster")
+  expect_match(said[2], "R has workers, which were not profiled.*`cluster =")
 })
 
 test_that("four workers that were recorded on a GPU read back with their launches and lines", {

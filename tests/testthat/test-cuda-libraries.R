@@ -91,3 +91,30 @@ test_that("with no driver, or no CUDA in the build, live calls say what to insta
   expect_false(file.exists(log))
   expect_match(printed(cudaDoctor()), "Install")
 })
+
+test_that("CUPTI and its headers are found where reticulate keeps keras3's Python", {
+  files <- paste0(
+    "lib/python3.11/site-packages/nvidia/cuda_cupti/",
+    c("lib/libcupti.so.12", "include/cupti_activity.h")
+  )
+  environment_at <- function(folder) tree_of(file.path(folder, c("pyvenv.cfg", files)))
+  roots <- c(
+    environment_at(".venv"),
+    environment_at("R/reticulate/uv/cache/archive-v0/a1"),
+    environment_at("archive-v0/b2")
+  )
+  withr::local_dir(roots[1])
+  withr::local_envvar(R_USER_CACHE_DIR = roots[2], UV_CACHE_DIR = roots[3])
+  libraries <- installed_libraries("cupti", 12L)
+  headers <- find_in(framework_roots(), header_folders, "cupti_activity.h")
+  for (root in roots) {
+    expect_equal(c(sum(startsWith(libraries, root)), sum(startsWith(headers, root))), c(1, 1))
+  }
+})
+
+test_that("NVRTC gets the headers that came with it, on Debian's layout too", {
+  for (library in c("lib64/libnvrtc.so.12", "lib/x86_64-linux-gnu/libnvrtc.so.12")) {
+    root <- tree_of(library, "include/cuda_fp16.h")
+    expect_equal(toolkit_includes(file.path(root, library)), file.path(root, "include"))
+  }
+})

@@ -295,6 +295,35 @@ test_that("a planted hot line gets its samples, its text and its stall, however 
   expect_columns(hot_lines_of(loadModule(cubin)), kernel = "planted", line = NA_integer_, share = 1)
 })
 
+test_that("two versions of one file keep their own lines and text in one profile", {
+  skip_without_gpu()
+  lines <- readLines(counted_source())
+  file <- file_with(lines, ".cu")
+  x <- copyToDevice(numeric(1024), "float")
+  launch <- function(m, n) .cuda(m$planted, x, n, gridDim = 264, blockDim = 256, .async = TRUE)
+  hot_lines_of <- function(code) {
+    cudaTable(profileCUDA(code, config = file_with("pcsampling")), "hotlines")
+  }
+  first <- loadModule(file)
+  hot <- hot_lines_of(launch(first, 200000L))$line[1]
+  writeLines(c("", "", "", lines), file)
+  second <- loadModule(file)
+  found <- hot_lines_of(
+    for (turn in 1:3) {
+      launch(first, 600000L)
+      launch(second, 200000L)
+    }
+  )
+  report_figures("two modules' hot lines", found$line[1:2], "have shares of", found$share[1:2])
+  expect_columns(
+    found[1:2, ],
+    file = rep(file, 2),
+    line = hot + c(0, 3),
+    code = rep(trimws(lines[hot]), 2)
+  )
+  expect_equal(found$samples[1] / found$samples[2], 3, tolerance = 0.1)
+})
+
 test_that("sampling follows pauses, a long kernel and an unloaded module", {
   skip_without_gpu()
   x <- copyToDevice(numeric(1024), "float")

@@ -93,10 +93,12 @@ test_that("a crowded lane is as high as it is busy", {
   x <- profile_of(list(start = start, gputime = ifelse(start < 5e5, 1, 0.01)), until = 1e6)
   x <- rbind(x, profile_of(list(start = 0, gputime = 1e6, kind = "memset"), run = "b"))
   pixels <- drawn_pixels(plot(x))[1:130, ]
-  full <- sum(pixels[, 400] == category_colours[["memset"]])
-  heights <- colSums(pixels == category_colours[["kernel"]]) / full
-  expect_equal(mean(heights[150:400]), 0.2, tolerance = 0.15)
-  expect_equal(unique(heights[500:750]) * full, 2)
+  n_memset <- colSums(pixels == category_colours[["memset"]])
+  lane <- which(n_memset == max(n_memset))
+  heights <- colSums(pixels == category_colours[["kernel"]])[lane]
+  along <- seq_along(lane) / length(lane)
+  expect_equal(mean(heights[along > 0.05 & along < 0.45]) / max(n_memset), 0.2, tolerance = 0.15)
+  expect_equal(unique(heights[along > 0.55 & along < 0.95]), 2)
 })
 
 test_that("the rows kept for a grid fill it as all the rows do", {

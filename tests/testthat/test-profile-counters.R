@@ -231,6 +231,22 @@ test_that("samples add up by line over stretches, with the text as it was compil
   expect_identical(readCUDAProfile(writeCUDAProfile(info, tempfile())), info)
 })
 
+test_that("two modules with one checksum and one kernel's name each keep their own lines", {
+  skip_without_range_profiler()
+  info <- with_kernels(STANDIN_SOURCE = file_with(paste("line", 1:12), ".cu"), {
+    load <- function() loadModule(sample_kernel("dnorm.ptx"))$dnorm_kernel
+    kernels <- list("0" = load(), "10" = load())
+    x <- copyToDevice(numeric(32), "float")
+    profileCUDA(config = file_with("pcsampling"), {
+      for (moved in c("0", "10", "10", "0", "10")) {
+        Sys.setenv(STANDIN_BLANK_LINES = moved)
+        .cuda(kernels[[moved]], x, 32L, 0, 1, gridBy = 32, .async = TRUE)
+      }
+    })
+  })
+  expect_columns(cudaTable(info, "hotlines"), line = c(12, 2, 11, 1), samples = c(270, 180, 30, 20))
+})
+
 test_that("with no line information samples go by function, and the profile says how to get lines", {
   skip_without_range_profiler()
   info <- with_kernels(

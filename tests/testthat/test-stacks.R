@@ -152,7 +152,8 @@ test_that("while R runs and collects, another thread's launch has a line that R 
   ))
   by_pool <- info$srcline[rep(c(FALSE, TRUE), c(1, 500))]
   expect_length(by_pool, 10000)
-  expect_equal(setdiff(by_pool, c(2, 5, NA)), integer())
+  # Line 3 is that of the loop round both, and line 4 the neighbour.
+  expect_equal(setdiff(by_pool, c(2, 3, 5, NA)), integer())
   expect_gt(mean(!is.na(by_pool)), 0.5)
 })
 

@@ -274,6 +274,14 @@ static SEXP srcref_in_byte_code(rcuda_peeker *peeker, rcuda_r_object code, rcuda
   return NULL;
 }
 
+bool rcuda_place_is_settled(rcuda_peeker *peeker, rcuda_r_place place) {
+  if (!place.address) return true;
+  rcuda_r_object code =
+      rcuda_r_read(peeker, rcuda_r_read(peeker, place.code).byte_code.instructions);
+  return code.type == INTSXP && place.address >= code.data &&
+         place.address <= code.data + (size_t)code.vector.length * sizeof(int);
+}
+
 SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_place place) {
   rcuda_r_object code = rcuda_r_read(peeker, place.code);
   SEXP srcref = code.type == BCODESXP ? srcref_in_byte_code(peeker, code, place) : place.code;

@@ -39,6 +39,9 @@ int rcuda_copy_contexts(rcuda_r_frame *frames, int capacity);
 SEXP rcuda_running_function(void);
 void rcuda_run_on_return(SEXP expressions);
 
+/* False in the moment of a call or return, when the instruction is still another function's. */
+bool rcuda_place_is_settled(rcuda_peeker *peeker, rcuda_r_place place);
+
 SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_place place); /* NULL where there is none */
 bool rcuda_r_is_collecting(void);
 

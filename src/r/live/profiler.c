@@ -34,7 +34,8 @@ static rcuda_status check_not_injected(rcuda_error *err) {
 /* `limits_sexp` is the delay, the duration, the most operations, and the seconds before progress is
  * shown. No profiler may be open. */
 SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_sexp,
-                           SEXP config_sexp, SEXP start_sexp, SEXP limits_sexp, SEXP kernels_sexp) {
+                           SEXP config_sexp, SEXP start_sexp, SEXP limits_sexp, SEXP kernels_sexp,
+                           SEXP has_workers_sexp) {
   rcuda_error err;
   rcuda_stop_on_error(rcuda_forks_leave_parent(&err), &err);
   rcuda_progress_reset(REAL(limits_sexp)[3]);
@@ -49,6 +50,7 @@ SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_se
       .duration_s = REAL(limits_sexp)[1],
       .max_operations = REAL(limits_sexp)[2],
       .kernels = Rf_isNull(kernels_sexp) ? NULL : Rf_translateChar(STRING_ELT(kernels_sexp, 0)),
+      .has_unprofiled_workers = Rf_asLogical(has_workers_sexp),
       .show_progress = rcuda_progress_show,
   };
   if (options.max_operations > 0) rcuda_stop_on_error(check_not_injected(&err), &err);

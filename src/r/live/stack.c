@@ -104,6 +104,7 @@ static bool catch_up(known_stack *known) {
   int64_t copied_ns = rcuda_now_ns();
   if (!is_still_in(frames, count, count)) return false;
   rcuda_peeker_reset(&peeker);
+  if (!rcuda_place_is_settled(&peeker, frames[0].place)) return false;
   for (known->depth = n_common; known->depth < count;) {
     describe_next(known, &peeker, &frames[count - 1 - known->depth]);
     bool was_alive = rcuda_now_ns() - copied_ns < QUICKER_THAN_GC_NS ||

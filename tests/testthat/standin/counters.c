@@ -24,10 +24,13 @@ static _Atomic bool is_sampling;
 static const char *_Atomic sampled_symbol;
 static _Atomic uint32_t n_sampled;
 
-bool standin_run_kernel(const char *symbol) {
+bool standin_run_kernel(const char *symbol, int n_blank_lines) {
   if (is_sampling) {
-    static const char cubin[] = "with .debug_line";
-    standin_announce_module(cubin, getenv("STANDIN_SOURCE") ? sizeof cubin : 4);
+    /* Every module has one size and one checksum. Its first byte moves its lines. */
+    char cubin[] = "?with .debug_line";
+    cubin[0] = (char)n_blank_lines;
+    standin_announce_module((uint32_t)n_blank_lines + 1, cubin,
+                            getenv("STANDIN_SOURCE") ? sizeof cubin : 4);
     sampled_symbol = symbol;
     n_sampled++;
   }
@@ -78,7 +81,7 @@ SUCCEEDS(cuptiPCSamplingStop, CUpti_PCSamplingStopParams, is_sampling = false)
 SUCCEEDS(cuptiPCSamplingGetData, CUpti_PCSamplingGetDataParams, give_samples(p->pcSamplingData))
 SUCCEEDS(cuptiPCSamplingDisable, CUpti_PCSamplingDisableParams, )
 SUCCEEDS(cuptiGetCubinCrc, CUpti_GetCubinCrcParams, p->cubinCrc = 7)
-SUCCEEDS(cuptiGetSassToSourceCorrelation, CUpti_GetSassToSourceCorrelationParams, p->fileName = source_name(), p->lineNumber = p->pcOffset == 0 ? 1 : 2)
+SUCCEEDS(cuptiGetSassToSourceCorrelation, CUpti_GetSassToSourceCorrelationParams, p->fileName = source_name(), p->lineNumber = *(const uint8_t *)p->cubin + (p->pcOffset == 0 ? 1 : 2))
 /* clang-format on */
 
 #if __has_include(<cupti_range_profiler.h>)

@@ -96,7 +96,9 @@ static _Thread_local CUpti_ActivityKernel9 *launched_kernel; /* until its record
 
 /* As in the real CUPTI, a replayed kernel's record is made inside the call, and never finished. */
 static void run_kernel(uint32_t correlation) {
-  if (!standin_run_kernel(launched_symbol) || !launched_kernel) return;
+  if (!standin_run_kernel(launched_symbol, (int)standin_setting("STANDIN_BLANK_LINES", 0)) ||
+      !launched_kernel)
+    return;
   launched_kernel->correlationId = correlation;
   launched_kernel->start = launched_kernel->end = 0;
   append((CUpti_Activity *)launched_kernel, sizeof *launched_kernel);
@@ -175,8 +177,8 @@ void standin_announce_launch(CUcontext context, CUfunction function, const char 
   if (makes_up_records()) record_call(LAUNCH_ID, kernel.correlationId, start_ns);
 }
 
-void standin_announce_module(const char *cubin, size_t size) {
-  CUpti_ModuleResourceData module = {.moduleId = 1, .cubinSize = size, .pCubin = cubin};
+void standin_announce_module(uint32_t number, const char *cubin, size_t size) {
+  CUpti_ModuleResourceData module = {.moduleId = number, .cubinSize = size, .pCubin = cubin};
   CUpti_ResourceData resource = {.resourceDescriptor = &module};
   tell_subscriber(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED, &resource);
 }

@@ -23,7 +23,7 @@ int standin_device(void);
 void standin_record_own_call(void);
 void standin_announce_launch(CUcontext context, CUfunction function, const char *name,
                              int registers, uint64_t duration_ns);
-void standin_announce_module(const char *cubin, size_t size);
+void standin_announce_module(uint32_t number, const char *cubin, size_t size);
 void standin_announce_call(const char *name); /* one that has no record */
 void standin_announce_copy(void);
 void standin_announce_allocation(CUdeviceptr address, size_t size);
@@ -39,6 +39,6 @@ void standin_stop_crowd(void);
 void standin_launch_kernel(void);
 
 /* Tells the counters and the sampler of a kernel. True if it was replayed. */
-bool standin_run_kernel(const char *symbol);
+bool standin_run_kernel(const char *symbol, int n_blank_lines);
 
 #endif

@@ -1,0 +1,114 @@
+# What is taken out of a profile before it is written: secrets always, and from what is made to be
+# sent on, whatever else tells of its author. src/privacy/ does the masking of code.
+
+# As rcuda_language numbers them.
+language_codes <- c(prose = 0L, R = 1L, C = 2L)
+
+mask_secrets <- function(text, language = "prose") {
+  .Call(rcuda_c_mask_secrets, as_utf8(text), language_codes[[language]])
+}
+
+mask_literals <- function(code, language) {
+  .Call(rcuda_c_mask_literals, as_utf8(code), language_codes[[language]])
+}
+
+# Our own new logs have no secrets, but older ones and other tools' may.
+without_secrets <- function(x) {
+  change_text(x, function(text, table, column) {
+    mask_secrets(text, if (column == "code") language_of(table) else "prose")
+  })
+}
+
+language_of <- function(table) {
+  if (table == "stacks") "R" else "C"
+}
+
+# Every figure stays as it is.
+for_sending <- function(x) {
+  tables <- side_tables(x)
+  for (table in names(tables)[vapply(tables, function(table) is.character(table[["code"]]), NA)]) {
+    tables[[table]]$code <- masked_lines(tables[[table]], language_of(table))
+  }
+  if (!is.null(tables[["header"]])) {
+    is_command_line <- matches("^(Profiling application|Process Name):", tables$header$line)
+    tables$header <- take_rows(tables$header, !is_command_line)
+  }
+  x <- change_text(restore_profile(x, tables), function(text, table, column) {
+    switch(
+      paste(table, column),
+      "runs host" = pseudonyms(text, "host"),
+      "devices uuid" = pseudonyms(text, "GPU"),
+      "program command" = sub(".*/", "", text),
+      without_home(text)
+    )
+  })
+  rename_runs(x, without_host)
+}
+
+# Lines that differed only in a string, as two at the console may, must not become one. So each
+# further one ends in a further space.
+masked_lines <- function(lines, language) {
+  masked <- mask_literals(lines$code, language)
+  place <- as.list(lines[intersect(c("file", "line"), names(lines))])
+  variant <- group_numbers(c(place, list(lines$code)))
+  n_spaces <- repetitions(group_numbers(c(place, list(masked)))[first_of_groups(variant)]) - 1L
+  replace(paste0(masked, strrep(" ", n_spaces[variant])), is.na(masked), NA)
+}
+
+# Applies change(text, table, column) to each column of text. The names of kernels and CUDA calls are
+# the program's symbols, and stay.
+change_text <- function(x, change) {
+  change_table <- function(frame, table) {
+    symbols <- c("method", "kernel", if (table %in% c("operations", "api")) "name")
+    for (column in setdiff(names(frame)[vapply(frame, is.character, NA)], c(symbols, "run"))) {
+      if (is.null(dim(frame[[column]]))) {
+        frame[[column]] <- map_distinct(frame[[column]], function(text) change(text, table, column))
+      }
+    }
+    frame
+  }
+  tables <- side_tables(x)
+  restore_profile(
+    change_table(as.data.frame(x), "operations"),
+    Map(change_table, tables, names(tables))
+  )
+}
+
+rename_runs <- function(x, rename) {
+  rename_in <- function(frame) {
+    if (is.factor(frame$run)) {
+      levels(frame$run) <- rename(levels(frame$run))
+    } else {
+      frame$run <- map_distinct(as.character(frame$run), rename)
+    }
+    frame
+  }
+  restore_profile(rename_in(as.data.frame(x)), lapply(side_tables(x), rename_in))
+}
+
+# A name has the same pseudonym in every file, so files that were exported apart can be joined.
+pseudonyms <- function(names, kind) {
+  is_new <- !is.na(names) & !grepl(sprintf("^%s-[0-9a-f]{8}$", kind), names)
+  replace(names, is_new, paste0(kind, "-", substr(cli::hash_sha256(as_utf8(names[is_new])), 1, 8)))
+}
+
+# Our runs are named by host, pid and time.
+without_host <- function(runs) {
+  parts <- captures("^(.+)(-\\d+-[0-9a-f]+(?:[.]\\d+)?)$", runs)
+  ifelse(is.na(parts[[1]]), runs, paste0(pseudonyms(parts[[1]], "host"), parts[[2]]))
+}
+
+# This user's, wherever it is, and anyone's in the usual places.
+without_home <- function(text) {
+  own <- setdiff(
+    sub("/+$", "", c(path.expand("~"), normalizePath("~", mustWork = FALSE))),
+    c("", "~")
+  )
+  homes <- c(
+    paste0("\\Q", as_utf8(own), "\\E", recycle0 = TRUE),
+    "/root",
+    "(?:/[^/\\s]+)*?/(?:home\\d*|homes|[Uu]sers)/[^/\\s]+",
+    "[A-Za-z]:[/\\\\]Users[/\\\\][^/\\\\]+"
+  )
+  gsub(sprintf("(?<![\\w.~-])(?:%s)(?![\\w.-])", any_of(homes)), "~", as_utf8(text), perl = TRUE)
+}

@@ -1,0 +1,168 @@
+#include "privacy/mask.h"
+
+#include "privacy/names.h"
+#include "privacy/prose.h"
+
+#include <stdlib.h>
+
+#define ELLIPSIS "\xE2\x80\xA6"
+
+static char *put(char *out, const char *from, const char *to) {
+  return mempcpy(out, from, (size_t)(to - from));
+}
+
+static const char *end_of(rcuda_span span) {
+  return span.text + span.size;
+}
+
+static char *put_in_place_of(char *out, const char *mask, rcuda_span hidden) {
+  out = stpcpy(out, mask);
+  for (size_t i = 0; i < hidden.size; i++) {
+    if (hidden.text[i] == '\n') *out++ = '\n';
+  }
+  return out;
+}
+
+static char *put_prose(char *out, rcuda_span text) {
+  for (rcuda_span secret; (secret = rcuda_find_secret(text)).text;) {
+    out = put_in_place_of(put(out, text.text, secret.text), ELLIPSIS, secret);
+    text = rcuda_span_from(text, (size_t)(end_of(secret) - text.text));
+  }
+  return put(out, text.text, end_of(text));
+}
+
+static bool is_mark(rcuda_token token, const char *marks) {
+  return token.kind == RCUDA_TOKEN_MARK && token.whole.text[0] &&
+         strchr(marks, token.whole.text[0]);
+}
+
+static rcuda_span past_blanks(rcuda_span code, const char *also) {
+  while (code.size > 0 &&
+         (rcuda_is_blank(code.text[0]) || (code.text[0] && strchr(also, code.text[0]))))
+    code = rcuda_span_from(code, 1);
+  return code;
+}
+
+static bool is_secret_name(rcuda_token token) {
+  bool can_be = token.kind == RCUDA_TOKEN_NAME ||
+                (token.kind == RCUDA_TOKEN_STRING && !rcuda_span_has(token.inside, ' '));
+  return can_be && rcuda_secrecy_of(token.inside) != RCUDA_NO_SECRET;
+}
+
+/* Whether `name` is given the expression that begins somewhere in `rest`: by assignment or
+ * comparison, as a function, or as in c("--token", ...) and Sys.getenv("TOKEN", ...). */
+static bool is_given_value(rcuda_token name, rcuda_span rest) {
+  if (!is_secret_name(name)) return false;
+  rcuda_span next = past_blanks(rest, "[]");
+  if (rcuda_span_starts(next, ",")) {
+    return name.kind == RCUDA_TOKEN_STRING && !rcuda_span_has(name.inside, '=') &&
+           (rcuda_span_starts(name.inside, "-") || rcuda_is_in_capitals(name.inside));
+  }
+  if (rcuda_span_starts(next, "(")) return rcuda_secrecy_of(name.inside) == RCUDA_SECRET;
+  return rcuda_span_starts(next, "=") || rcuda_span_starts(next, "<-") ||
+         rcuda_span_starts(next, "<<-") || rcuda_span_starts(next, ":=") ||
+         rcuda_span_starts(next, "!=");
+}
+
+/* As in paste("--password", ...) and paste0("https://host?token=", ...). */
+static bool awaits_secret(rcuda_token string) {
+  enum { MOST_BYTES = 64 };
+  char text[MOST_BYTES + 2];
+  size_t size = string.inside.size < MOST_BYTES ? string.inside.size : MOST_BYTES;
+  memcpy(text, end_of(string.inside) - size, size);
+  text[size] = ' ';
+  text[size + 1] = 'x';
+  for (rcuda_span rest = {text, size + 2}, secret; (secret = rcuda_find_secret(rest)).text;) {
+    if (secret.text == text + size + 1) return true;
+    rest = rcuda_span_from(rest, (size_t)(end_of(secret) - rest.text));
+  }
+  return false;
+}
+
+static bool is_assigned_rightwards(rcuda_span rest, rcuda_language language) {
+  rest = past_blanks(rest, "");
+  if (language != RCUDA_R_CODE || !rcuda_span_starts(rest, "->")) return false;
+  rest = past_blanks(rest, "->");
+  return is_secret_name(rcuda_take_token(&rest, language));
+}
+
+/* Where the code stands in the expression that a secret's name is given. */
+typedef struct {
+  bool is_open, has_begun;
+  int depth;
+} secret_value;
+
+/* It ends at its own bracket, separator or line end. A line end after an operator goes on. */
+static void follow(secret_value *value, rcuda_token token) {
+  if (is_mark(token, "([{")) {
+    value->depth++;
+  } else if (is_mark(token, ")]}") && (value->depth > 0 || value->has_begun)) {
+    value->is_open = value->depth-- > 0;
+  } else if (is_mark(token, ",;\n") && value->depth == 0 && value->has_begun) {
+    value->is_open = false;
+  } else if (token.kind == RCUDA_TOKEN_NAME || token.kind == RCUDA_TOKEN_STRING) {
+    value->has_begun = true;
+  }
+}
+
+static char *put_code(char *out, rcuda_span code, rcuda_language language) {
+  secret_value value = {0};
+  rcuda_span last_name = {"", 0};
+  for (rcuda_token token; (token = rcuda_take_token(&code, language)).kind != RCUDA_TOKEN_END;) {
+    bool is_string = token.kind == RCUDA_TOKEN_STRING;
+    /* Reading a secret from a variable is the cure, and that variable's name is none. */
+    bool names_variable =
+        rcuda_span_is(last_name, "Sys.getenv") || rcuda_span_is(last_name, "getenv");
+    bool is_secret = is_string && token.inside.size > 0 && !names_variable &&
+                     (value.is_open || is_assigned_rightwards(code, language));
+    if (is_secret) {
+      out = put_in_place_of(out, "\"" ELLIPSIS "\"", token.whole);
+    } else if (is_string || token.kind == RCUDA_TOKEN_COMMENT) {
+      out = put_prose(put(out, token.whole.text, token.inside.text), token.inside);
+      out = put(out, end_of(token.inside), end_of(token.whole));
+    } else {
+      out = put(out, token.whole.text, end_of(token.whole));
+    }
+    if (value.is_open) {
+      follow(&value, token);
+    } else if (is_given_value(token, code) ||
+               (is_string && rcuda_span_starts(past_blanks(code, ""), ",") &&
+                awaits_secret(token))) {
+      value = (secret_value){.is_open = true};
+    }
+    if (is_string || token.kind == RCUDA_TOKEN_NAME) last_name = token.whole;
+  }
+  return out;
+}
+
+static size_t finish(const char *out, char *end) {
+  *end = '\0';
+  return (size_t)(end - out);
+}
+
+size_t rcuda_mask_secrets(rcuda_span text, rcuda_language language, char *out) {
+  return finish(out,
+                language == RCUDA_PROSE ? put_prose(out, text) : put_code(out, text, language));
+}
+
+char *rcuda_without_secrets(const char *text, rcuda_language language) {
+  char *out = text ? malloc(rcuda_masked_capacity(strlen(text))) : NULL;
+  if (out) rcuda_mask_secrets(rcuda_span_of(text), language, out);
+  return out;
+}
+
+size_t rcuda_mask_literals(rcuda_span code, rcuda_language language, char *out) {
+  char *end = out;
+  for (rcuda_token token; (token = rcuda_take_token(&code, language)).kind != RCUDA_TOKEN_END;) {
+    if (token.kind == RCUDA_TOKEN_STRING) {
+      end = put_in_place_of(end, "\"" ELLIPSIS "\"", token.whole);
+    } else if (token.kind == RCUDA_TOKEN_COMMENT) {
+      while (end > out && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
+      end = put_in_place_of(end, "", token.whole);
+    } else {
+      end = put(end, token.whole.text, end_of(token.whole));
+    }
+  }
+  return finish(out, end);
+}
