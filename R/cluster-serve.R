@@ -96,7 +96,7 @@ serve_stop <- function(served, finish) {
     served$has_finished <- finish
     cudaStopProfiler(finish)
   } else if (!isTRUE(served$has_finished)) {
-    served$remark <- "ended its capture early, as profileCUDA() or cudaProfiler() there does."
+    served$remark <- "ended its capture early, as cudaStopProfiler(finish = TRUE) there does."
   }
   # Asking the driver would initialise CUDA, and so spoil it for the worker's children.
   if (Sys.getenv("CUDA_VISIBLE_DEVICES", "0") %in% c("", "-1")) {

@@ -40,7 +40,8 @@ stopifnot(is.null(errors))
 info <- profileCUDA(play_recording())
 stopifnot(nrow(info) == recorded_operations)
 for (format in c("csv", "keyvalue", "chrome")) {
-  stopifnot(identical(readCUDAProfile(writeCUDAProfile(info, tempfile(), format)), info))
+  path <- writeCUDAProfile(info, tempfile(), format, verbatim = TRUE)
+  stopifnot(identical(readCUDAProfile(path), info))
 }
 turns <- readCUDAProfile("tests/testthat/fixtures/gallery/sync_in_loop-slow.csv.gz")
 stopifnot("sync_in_loop" %in% cudaAdvice(turns)$rule)

@@ -61,10 +61,21 @@ drawn_pixels <- function(code, width = 800, height = 400) {
   t(matrix(colours, width))[height:1, ]
 }
 
-# The middles of the stretches of columns that have `colour` in the top `rows`, above the legend.
-marks_of <- function(pixels, colour, rows = 70) {
-  stretches <- rle(colSums(pixels[seq_len(rows), ] == colour) > 0)
+# The rows above the legend's key for `colour`, which is the lowest thing of that colour.
+above_legend <- function(pixels, colour) {
+  has_colour <- rowSums(pixels == colour) > 0
+  pixels[seq_len(max(which(diff(has_colour) == 1))), ]
+}
+
+# The middles of the stretches of columns that have `colour` above the legend.
+marks_of <- function(pixels, colour) {
+  stretches <- rle(colSums(above_legend(pixels, colour) == colour) > 0)
   (cumsum(stretches$lengths) - (stretches$lengths - 1) / 2)[stretches$values]
+}
+
+# The row of pixels that has most of `colour`.
+fullest_row <- function(pixels, colour) {
+  pixels[which.max(rowSums(pixels == colour)), ]
 }
 
 # A benchmark whose cases' runs take `means`, give or take 1 %.

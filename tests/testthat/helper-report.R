@@ -1,6 +1,6 @@
-report_of <- function(x) {
+report_of <- function(x, verbatim = TRUE) {
   testthat::skip_if_not_installed("jsonlite")
-  paste(readLines(cudaReport(x), encoding = "UTF-8"), collapse = "\n")
+  paste(readLines(cudaReport(x, verbatim = verbatim), encoding = "UTF-8"), collapse = "\n")
 }
 
 # What a reader sees in each element that `opening` begins, with a table's cells parted by "|".
@@ -65,7 +65,7 @@ expect_in_browser <- function(topic, profiles, expected = list()) {
   }
   folder <- withr::local_tempdir()
   for (name in names(profiles)) {
-    cudaReport(profiles[[name]], file.path(folder, paste0(name, ".html")))
+    cudaReport(profiles[[name]], file.path(folder, paste0(name, ".html")), verbatim = TRUE)
   }
   jsonlite::write_json(expected, file.path(folder, "expected.json"), auto_unbox = TRUE, digits = NA)
   withr::local_envvar(RCUDA_CHROMIUM = chromium, RCUDA_PAGES = folder)

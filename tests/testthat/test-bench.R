@@ -180,7 +180,7 @@ test_that("alternatives are timed on the GPU and by the clock, and nothing is di
         launch(200),
         gap = {
           own <- cudaRange("inner", launch(200))
-          Sys.sleep(0.002)
+          Sys.sleep(0.004)
           .C("standin_launch_from_thread", 200)
         },
         check = FALSE,

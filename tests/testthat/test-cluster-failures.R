@@ -59,13 +59,13 @@ test_that("if no process can be profiled, nothing runs and the file is left alon
   skip_if(getNumDevices() > 0, "there is a GPU")
   cluster <- parallel::makeCluster(1)
   on.exit(parallel::stopCluster(cluster))
-  log <- file_with("precious")
+  log <- file_with(old_header)
   expect_error(
     profileCUDA(stop("ran"), log, cluster = cluster),
     "Neither the caller nor any worker",
     class = "rcuda_no_device"
   )
-  expect_equal(readLines(log), "precious")
+  expect_equal(readLines(log), old_header)
   expect_false(profiler_is_open())
 })
 
@@ -150,19 +150,37 @@ test_that("a cluster that is stopped in the code is not written to, nor is its c
   expect_match(worker_warning(result), "Worker 1 .* was stopped")
 })
 
-test_that("a task that profiles itself gets its profile, and the worker is named", {
+test_that("a task cannot profile itself while its worker is being profiled, which goes on", {
   result <- with_standin({
     cluster <- new_workers(1)
     parallel::clusterExport(cluster, "launch_kernels")
     outcome <- outcome_of(profileCUDA(cluster = cluster, {
       own <- parallel::clusterEvalQ(cluster, {
         launch_kernels(1)
-        nrow(RCUDA::profileCUDA(launch_kernels(2)))
+        refusal <- tryCatch(RCUDA::profileCUDA(stop("ran")), error = identity)
+        launch_kernels(2)
+        refusal
       })
     }))
-    c(outcome, own = own)
+    c(outcome, list(own = own[[1]]))
   })
-  expect_equal(result$own, 2)
+  expect_s3_class(result$own, "rcuda_busy")
+  expect_equal(kernel_counts(result$value), by_worker(3))
+  expect_length(result$warnings, 0)
+})
+
+test_that("a worker whose task finishes the profiler is named", {
+  result <- with_standin({
+    cluster <- new_workers(1)
+    parallel::clusterExport(cluster, "launch_kernels")
+    outcome_of(profileCUDA(cluster = cluster, {
+      parallel::clusterEvalQ(cluster, {
+        launch_kernels(1)
+        RCUDA::cudaStopProfiler(finish = TRUE)
+        launch_kernels(2)
+      })
+    }))
+  })
   expect_equal(kernel_counts(result$value), by_worker(1))
   expect_match(worker_warning(result), "Worker 1 .* ended its capture early")
 })

@@ -4,7 +4,8 @@ test_that("idle time has a bar for each place, in its causes' colours", {
   loading <- idle[idle$code %in% "m = loadModule(ptx)", ]
   figure <- paste0(format_time(sum(loading$idletime)), ", ", format_share(sum(loading$share)))
   expect_drawn(plot(idle), c("m = loadModule(ptx)", figure, "loading", "R running"))
-  widths <- table(drawn_pixels(plot(idle))[38, ])[category_colours[c("load", "R")]]
+  bar <- fullest_row(drawn_pixels(plot(idle)), category_colours[["load"]])
+  widths <- table(bar)[category_colours[c("load", "R")]]
   times <- loading$idletime[match(c("load", "R"), loading$cause)]
   expect_equal(widths[[1]] / widths[[2]], times[1] / times[2], tolerance = 0.05)
   expect_drawn(plot(cudaIdleTime(x, "cause")), "garbage collection")
@@ -38,7 +39,7 @@ test_that("a comparison has each row's ratio, and what came or went", {
   before <- profile_of(list(method = c("a", "b"), gputime = c(400, 50)))
   after <- profile_of(list(method = c("a", "c"), gputime = c(100, 20)))
   expect_drawn(plot(cudaCompare(before, after)), c("0.250\u00d7", "went", "came", "after: faster"))
-  pixels <- drawn_pixels(plot(cudaCompare(before, after)))[1:80, ]
+  pixels <- drawn_pixels(plot(cudaCompare(before, after)))
   longest <- function(colour) max(rowSums(pixels == change_colours[[colour]]))
   expect_equal(longest("faster") / longest("before"), 0.25, tolerance = 0.02)
 })

@@ -70,7 +70,8 @@ test_that("among a million operations, a nanosecond's shows in its place", {
   )
   for (profile in list(x, x[rev(seq_len(n)), ])) {
     pixels <- drawn_pixels(plot(profile))
-    lane <- range(which(pixels[50, ] == category_colours[["kernel"]]))
+    kernel <- category_colours[["kernel"]]
+    lane <- range(which(fullest_row(pixels, kernel) == kernel))
     marks <- marks_of(pixels, category_colours[["memset"]])
     expect_length(marks, 3)
     expect_lt(max(abs(marks - (lane[1] + diff(lane) * rare / n))), 2)
@@ -92,7 +93,7 @@ test_that("a crowded lane is as high as it is busy", {
   start <- sort(sample(1e6, 2e5)) - 1
   x <- profile_of(list(start = start, gputime = ifelse(start < 5e5, 1, 0.01)), until = 1e6)
   x <- rbind(x, profile_of(list(start = 0, gputime = 1e6, kind = "memset"), run = "b"))
-  pixels <- drawn_pixels(plot(x))[1:130, ]
+  pixels <- above_legend(drawn_pixels(plot(x)), category_colours[["kernel"]])
   n_memset <- colSums(pixels == category_colours[["memset"]])
   lane <- which(n_memset == max(n_memset))
   heights <- colSums(pixels == category_colours[["kernel"]])[lane]
@@ -131,7 +132,7 @@ test_that("many lanes are folded, and keep their operations", {
   expect_equal(lanes$text[c(1, 13)], c("Streams 1 to 8", "Streams 97 to 100"))
   expect_gt(min(-diff(lanes$y)), 10)
   expect_match(text$text, "100 lanes are folded into 13", all = FALSE)
-  expect_length(marks_of(drawn_pixels(plot(x)), category_colours[["kernel"]], 330), 100)
+  expect_length(marks_of(drawn_pixels(plot(x)), category_colours[["kernel"]]), 100)
 
   lanes <- timeline_lanes(recorded_profile("training"))$lanes
   expect_equal(setdiff(fold_lanes(lanes, 2, "Run 1"), NA), c("R", "Stream 7"))

@@ -206,7 +206,7 @@ test_that("a new profiler finishes the one before, but a refused one leaves it r
 
 test_that("a CUPTI that refuses is an error before the expression runs, and leaves nothing open", {
   result <- with_standin({
-    log <- file_with("precious")
+    log <- file_with(old_header)
     make_fail("cuptiActivityRegisterCallbacks", 39, times = 1)
     held <- outcome_of(profileCUDA(stop("ran"), log))$error
     make_fail("cuptiActivityEnable", 15, times = 1)
@@ -219,7 +219,7 @@ test_that("a CUPTI that refuses is an error before the expression runs, and leav
     )
   })
   expect_condition_like(result$held, "rcuda_busy", "Nsight")
-  expect_equal(result$log, "precious")
+  expect_equal(result$log, old_header)
   expect_condition_like(result$broken, "rcuda_driver", "start tracing")
   expect_equal(result$rows, recorded_operations)
 })

@@ -41,7 +41,7 @@ test_that("arguments reach the program as they are, and its output passes throug
 
 test_that("bad arguments are errors before anything runs, and leave the file alone", {
   local_standin_programs()
-  file <- file_with("kept")
+  file <- file_with(old_header)
   refused <- function(class, pattern, ...) {
     expect_error(profileProgram(..., file = file), pattern, class = paste0("rcuda_", class))
   }
@@ -56,7 +56,7 @@ test_that("bad arguments are errors before anything runs, and leave the file alo
   refused("argument", "no argument `cluster`", "true", cluster = TRUE)
   refused("config", "does not exist", "true", config = tempfile())
   suppressWarnings(refused("io", "cannot be the log", "true", config = file))
-  expect_equal(readLines(file), "kept")
+  expect_equal(readLines(file), old_header)
   expect_length(list.files(tempdir(), "^[.]rcuda", all.files = TRUE), 0)
 })
 

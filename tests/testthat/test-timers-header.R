@@ -102,7 +102,7 @@ test_that("loadModule finds the header, compiles with lines, and explains a misu
   skip_if(inherits(result$error, "rcuda_unsupported"), "no NVRTC")
   expect_null(result$error)
   expect_match(result$value$ptx, "\\.global[^\n]* rcuda_timers_v1\\[")
-  expect_match(result$value$ptx, '\\.file\\s+1 "[^"]*timers.cu"')
+  expect_match(result$value$ptx, '\\.file\\s+1 "[^"]*timers.cu<[0-9]+>"')
   expect_equal(dim(result$value$none), c(0, length(timer_columns)))
   expect_condition_like(result$value$constant, "rcuda_parse", "not const: list a copy")
   expect_condition_like(result$value$unstarted, "rcuda_parse", "rcuda_timer_solve")

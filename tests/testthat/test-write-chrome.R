@@ -1,6 +1,6 @@
 skip_if_not_installed("jsonlite")
 
-as_trace <- function(x) writeCUDAProfile(x, tempfile(fileext = ".json"), "chrome")
+as_trace <- function(x) writeCUDAProfile(x, tempfile(fileext = ".json"), verbatim = TRUE)
 trace_of <- function(x) checked_trace(as_trace(x))
 on_track <- function(trace, track) trace$X[trace$X$track == track, ]
 

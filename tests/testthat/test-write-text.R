@@ -27,7 +27,8 @@ test_that("awkward text reads back exactly from each format that reads back", {
     for (text in awkward_text) {
       x <- profile_with_text(text)
       for (format in c("csv", "keyvalue", "chrome")) {
-        expect_identical(readCUDAProfile(writeCUDAProfile(x, tempfile(), format)), x)
+        path <- writeCUDAProfile(x, tempfile(), format, verbatim = TRUE)
+        expect_identical(readCUDAProfile(path), x)
       }
     }
   )
