@@ -97,8 +97,8 @@ fixes <- list(
   pageable_copies = list(
     any = "Copy through pinned host memory that is allocated once, or keep the data on the device.",
     rcuda = "Make it with h <- copyToPinned(x), for copyToDevice(h, to = p) and copyFromDevice(p, to = h).",
-    # torch's dataloader() takes pin_memory, and does nothing with it.
-    torch = "Make it with $pin_memory(), and send it with $to(device = , non_blocking = TRUE).",
+    # torch's dataloader() ignores pin_memory, and $pin_memory() fails with no device and warns with one.
+    torch = "If the data fit, send them once with $to(device = ), and take each batch from them there.",
     pytorch = "Use DataLoader(pin_memory = TRUE) or $pin_memory(), and $cuda(non_blocking = TRUE).",
     keras = "dataset_prefetch_to_device() of tfdatasets copies ahead."
   ),

@@ -100,7 +100,7 @@ test_that("torch's users are not told what they have done, or what does nothing"
     stack = 2L,
     tables = host_in("running", "torch::torch_tensor")
   )
-  expect_match(cudaAdvice(uploads)$fix, "$pin_memory(", fixed = TRUE)
+  expect_match(cudaAdvice(uploads)$fix, "send them once with $to(device = )", fixed = TRUE)
   expect_no_match(cudaAdvice(uploads)$fix, "dataloader")
 })
 
@@ -284,7 +284,7 @@ test_that("no fix for torch for R or keras3 names a setting that does harm there
   texts <- unlist(fixes)
   texts <- texts[!grepl("pytorch", names(texts))]
   expect_equal(
-    grep("num_workers|jit_trace|pin_memory[(]device|jit_compile", texts, value = TRUE),
+    grep("num_workers|jit_trace|pin_memory|jit_compile", texts, value = TRUE),
     texts[0]
   )
   starting <- c(

@@ -45,13 +45,6 @@ test_that("what backward() launches from torch's threads is on its line", {
   }
 })
 
-test_that("the pinning that the advice names works, and does not warn", {
-  skip_without_r_torch()
-  result <- run_with_torch("outcome_of(torch_randn(8)$pin_memory()$is_pinned())")
-  expect_true(result$value)
-  expect_length(result$warnings, 0)
-})
-
 test_that("a pool that grows by mapping memory has one allocation for each piece", {
   skip_without_r_torch()
   info <- run_with_torch(

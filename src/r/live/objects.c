@@ -21,16 +21,21 @@ static void copy(rcuda_peeker *peeker, void *to, const void *from, size_t size) 
   }
 }
 
-rcuda_r_object rcuda_r_read(rcuda_peeker *peeker, SEXP object) {
-  node raw = {0};
-  if (object) copy(peeker, &raw, object, sizeof raw);
-  if (!object || raw.info & ALTREP_BIT) return (rcuda_r_object){.type = NILSXP};
-  rcuda_r_object read = {.type = raw.info & TYPE_MASK,
-                         .attributes = raw.attributes,
+/* Every launch runs this dozens of times for each new frame, so R's thread copies nothing. */
+inline rcuda_r_object rcuda_r_read(rcuda_peeker *peeker, SEXP object) {
+  node peeked;
+  const node *raw = (const node *)object;
+  if (object && peeker) {
+    rcuda_peek(peeker, &peeked, object, sizeof peeked);
+    raw = &peeked;
+  }
+  if (!object || raw->info & ALTREP_BIT) return (rcuda_r_object){.type = NILSXP};
+  rcuda_r_object read = {.type = raw->info & TYPE_MASK,
+                         .attributes = raw->attributes,
                          .data = (const char *)object + offsetof(node, fields[2]),
-                         .pair = {raw.fields[0], raw.fields[1], raw.fields[2]}};
+                         .pair = {raw->fields[0], raw->fields[1], raw->fields[2]}};
   /* Byte code keeps a scalar in its binding, where the pointer to it would be. */
-  if (read.type == LISTSXP && raw.info >> UNBOXED_SHIFT) read.pair.car = NULL;
+  if (read.type == LISTSXP && raw->info >> UNBOXED_SHIFT) read.pair.car = NULL;
   return read;
 }
 
