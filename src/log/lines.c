@@ -66,6 +66,15 @@ bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
   return is_ended && !lines->is_past_limit && release_partial(lines, line);
 }
 
+void rcuda_skip_empty_lines(rcuda_lines *lines) {
+  if (lines->partial_size > 0) return;
+  size_t count = 0;
+  while (count < lines->rest.size && lines->rest.text[count] == '\n')
+    count++;
+  lines->rest = rcuda_span_from(lines->rest, count);
+  lines->n_lines += count;
+}
+
 rcuda_status rcuda_lines_check(const rcuda_lines *lines, rcuda_error *err) {
   if (!lines->is_past_limit) return RCUDA_OK;
   rcuda_fail(err, RCUDA_LIMIT,

@@ -33,6 +33,9 @@ typedef struct {
 void rcuda_lines_feed(rcuda_lines *lines, rcuda_span bytes);
 bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line);
 
+/* Counts and passes over the empty lines that come next, much faster than taking each. */
+void rcuda_skip_empty_lines(rcuda_lines *lines);
+
 /* Fails once a line has passed RCUDA_MAX_SKIPPED_LINE_BYTES. Call it after each chunk's lines. */
 rcuda_status rcuda_lines_check(const rcuda_lines *lines, rcuda_error *err);
 

@@ -190,11 +190,14 @@ static rcuda_status parse_line(rcuda_parser *parser, rcuda_line *line, rcuda_err
 
 static rcuda_status parse_lines(rcuda_parser *parser, rcuda_span bytes, rcuda_error *err) {
   rcuda_lines_feed(&parser->lines, bytes);
+  rcuda_skip_empty_lines(&parser->lines);
   for (rcuda_line line; rcuda_next_line(&parser->lines, &line);) {
     rcuda_status status = parse_line(parser, &line, err);
-    if (status == RCUDA_OK) continue;
-    if (err->line == 0) err->line = parser->line_number;
-    return status;
+    if (status != RCUDA_OK) {
+      if (err->line == 0) err->line = parser->line_number;
+      return status;
+    }
+    rcuda_skip_empty_lines(&parser->lines);
   }
   return rcuda_lines_check(&parser->lines, err);
 }

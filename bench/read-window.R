@@ -1,0 +1,77 @@
+# Prints how long readCUDAProfile() takes on a window of a trace or a database, beside the whole of it.
+# From the project's root, with RCUDA and RSQLite installed:  Rscript bench/read-window.R [KERNELS [REPEATS]]
+arguments <- as.numeric(commandArgs(TRUE))
+most_kernels <- c(arguments, 80000)[1]
+repeats <- c(arguments[-1], 5)[1]
+source("bench/torch-trace.R")
+options(cli.progress_show_after = Inf)
+
+# As in the torch trace, a kernel is launched every 40 microseconds. The processes take turns.
+write_nsys_database <- function(n_kernels, n_processes) {
+  as_whole <- bit64::as.integer64
+  id <- seq_len(n_kernels)
+  process <- 2^48 + (1 + id %% n_processes) * 2^24
+  shape <- c(paste0(rep(c("grid", "block"), each = 3), c("X", "Y", "Z")), "registersPerThread")
+  kernels <- data.frame(
+    start = as_whole(4e4 * id + 9000),
+    end = as_whole(4e4 * id + 14000),
+    deviceId = 0L,
+    contextId = 1L,
+    streamId = 7L,
+    correlationId = id,
+    globalPid = as_whole(process),
+    demangledName = 1L
+  )
+  kernels[c(shape, "staticSharedMemory", "dynamicSharedMemory")] <- 32L
+  tables <- list(
+    StringIds = data.frame(id = 1:2, value = c("void step(float*)", "cudaLaunchKernel_v7000")),
+    CUPTI_ACTIVITY_KIND_KERNEL = kernels,
+    CUPTI_ACTIVITY_KIND_RUNTIME = data.frame(
+      start = as_whole(4e4 * id),
+      end = as_whole(4e4 * id + 5000),
+      globalTid = as_whole(process + 1),
+      correlationId = id,
+      nameId = 2L,
+      returnValue = 0L
+    )
+  )
+  file <- tempfile()
+  database <- RSQLite::dbConnect(RSQLite::SQLite(), file)
+  on.exit(RSQLite::dbDisconnect(database))
+  for (name in names(tables)) {
+    RSQLite::dbWriteTable(database, name, tables[[name]])
+  }
+  file
+}
+
+writers <- list(
+  "torch trace" = write_torch_trace,
+  "nsys, 1 process" = function(n) write_nsys_database(n, 1),
+  "nsys, 8 processes" = function(n) write_nsys_database(n, 8),
+  "nsys, 200 processes" = function(n) write_nsys_database(n, 200)
+)
+
+cpu_seconds <- function(n_rows, ...) {
+  seconds <- sum(system.time(x <- RCUDA::readCUDAProfile(...))[1:2])
+  stopifnot(abs(nrow(x) - n_rows) <= 1)
+  seconds
+}
+
+cat(sprintf("CPU seconds, medians of %d turns\n", repeats))
+cat(sprintf("%-20s %8s %8s %12s %8s\n", "", "kernels", "whole", "second half", "34 rows"))
+for (name in names(writers)) {
+  for (n_kernels in most_kernels / c(10, 1)) {
+    file <- writers[[name]](n_kernels)
+    middle <- 40e-6 * n_kernels / 2
+    turn <- function() {
+      c(
+        cpu_seconds(n_kernels, file),
+        cpu_seconds(n_kernels / 2, file, from = middle),
+        cpu_seconds(34, file, from = middle, to = middle + 34 * 40e-6)
+      )
+    }
+    times <- apply(replicate(repeats, turn()), 1, stats::median)
+    cat(sprintf("%-20s %8d %8.2f %12.2f %8.2f\n", name, n_kernels, times[1], times[2], times[3]))
+    unlink(file)
+  }
+}
