@@ -88,18 +88,24 @@ test_that("every lone operation shows, also with no duration and at the edges", 
   }
 })
 
-test_that("a crowded lane is as high as it is busy", {
+test_that("a crowded lane is as high as it is busy, however much room its label leaves", {
   withr::local_seed(1)
-  start <- sort(sample(1e6, 2e5)) - 1
+  start <- sort(stats::runif(2e5, 0, 1e6))
   x <- profile_of(list(start = start, gputime = ifelse(start < 5e5, 1, 0.01)), until = 1e6)
   x <- rbind(x, profile_of(list(start = 0, gputime = 1e6, kind = "memset"), run = "b"))
-  pixels <- above_legend(drawn_pixels(plot(x)), category_colours[["kernel"]])
-  n_memset <- colSums(pixels == category_colours[["memset"]])
-  lane <- which(n_memset == max(n_memset))
-  heights <- colSums(pixels == category_colours[["kernel"]])[lane]
-  along <- seq_along(lane) / length(lane)
-  expect_equal(mean(heights[along > 0.05 & along < 0.45]) / max(n_memset), 0.2, tolerance = 0.15)
-  expect_equal(unique(heights[along > 0.55 & along < 0.95]), 2)
+  for (width in seq(780, 820, 4)) {
+    pixels <- above_legend(drawn_pixels(plot(x), width), category_colours[["kernel"]])
+    n_memset <- colSums(pixels == category_colours[["memset"]])
+    lane <- which(n_memset == max(n_memset))
+    heights <- colSums(pixels == category_colours[["kernel"]])[lane]
+    along <- seq_along(lane) / length(lane)
+    crowded <- heights[along > 0.05 & along < 0.45]
+    expect_equal(mean(crowded) / max(n_memset), 1 - exp(-0.2), tolerance = 0.15)
+    # A column's share comes from 16 moments, and in one of 30 a moment falls in a kernel.
+    sparse <- heights[along > 0.55 & along < 0.95]
+    expect_equal(min(sparse), 2)
+    expect_gt(mean(sparse == 2), 0.9)
+  }
 })
 
 test_that("the rows kept for a grid fill it as all the rows do", {

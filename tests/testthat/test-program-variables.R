@@ -73,6 +73,9 @@ test_that("a failure in the library is one line, and the program runs", {
   fails("Cannot load CUPTI", RCUDA_CUPTI = "/no/libcupti.so")
   fails("RCUDA_DELAY must be a number", RCUDA_DELAY = "soon")
   expect_length(list.files(), 0)
+  job <- file_with("fit(model)", ".R")
+  fails("Cannot write .*File exists", COMPUTE_PROFILE_LOG = job)
+  expect_equal(readLines(job), "fit(model)")
   expect_match(run_job("init launch=3", RCUDA_MAX_OPERATIONS = "2")$err, "Capture ended")
 })
 
