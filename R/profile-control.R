@@ -10,8 +10,7 @@
 #' initialise CUDA. An operation is captured if it is launched while capture is on.
 #'
 #' A new `cudaProfiler()` finishes the one before, but inside [profileCUDA()] it is an error of class
-#' `rcuda_busy`.
-#' With no profiler set up, `cudaStartProfiler()`
+#' `rcuda_busy`. With no profiler set up, `cudaStartProfiler()`
 #' and `cudaStopProfiler()` only mark a region for Nsight; as the driver needs a context for that,
 #' `cudaStartProfiler()` then creates one if none is current.
 #'

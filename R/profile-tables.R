@@ -6,7 +6,7 @@
 #' * `"runs"`: one row for each profiled process, with its `host`, `pid`, `source` (the profiler that
 #'   wrote the log), `origin` (the clock time at which `start` is 0), `walltime` (the time spent
 #'   capturing), the numbers of `operations` and of `dropped` records, and whether its log is
-#'   `complete`. In another tool's log, `walltime` runs to the end of its last record. With workers
+#'   `complete`. In another tool's log, `walltime` runs from its first record to its last. With workers
 #'   or forked children, `process` says which each is: see [cudaProfiler()]. A torch trace of
 #'   distributed training gives its `rank`.
 #' * `"devices"`: each device that was used, as [getDeviceProperties()] describes it.

@@ -7,6 +7,7 @@
 #' |---|---|
 #' | RCUDA, and CUDA's command-line profiler | CSV and key-value logs, versions 1.x and 2.0; Visual Profiler's CSV |
 #' | RCUDA's [writeCUDAProfile()] | those, and its Chrome traces, which need the package jsonlite |
+#' | [write.csv()] or `fwrite()` of a profile | its operations, with no side tables |
 #' | nvprof | text and `--csv`: summary, GPU and API traces, events and metrics; its SQLite files |
 #' | Nsight Compute | console text; `--csv` details and raw pages |
 #' | Nsight Systems | `nsys stats` as text or CSV; SQLite exports, with CUDA calls and NVTX ranges |

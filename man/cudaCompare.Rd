@@ -57,11 +57,15 @@ kernels that it launches.
 
 \section{Repeats}{
 
-A profile may hold several runs of the program, joined by \code{rbind()}. Times and counts are then
-means for one run, and the interval comes from the spread between runs. If only one profile has
+A profile may hold several repeats of the program, joined by \code{rbind()}. Times and counts are then
+means for one repeat, and the interval comes from the spread between them. If only one profile has
 several, the other is taken to vary as much.
 
-With one run in each, the interval comes from the spread between launches of the same kernel and
+The processes of one job are not repeats, and add up: a caller and its workers, a program's
+processes, the ranks of distributed training, and any runs that overlap in time. The print says
+how it counted.
+
+With one job in each, the interval comes from the spread between launches of the same kernel and
 shape. It cannot see what differs from run to run, such as the GPU's clock, so prefer several runs.
 }
 

@@ -31,7 +31,7 @@ cudaStartProfiler()
 cudaStopProfiler(finish = FALSE)
 }
 \arguments{
-\item{file}{The log's name. An existing file is replaced.}
+\item{file}{The log's name. An existing file is replaced only if it is empty or a log.}
 
 \item{config}{The configuration file's name.}
 
@@ -53,7 +53,7 @@ Kernels are then replayed, one at a time: see \code{\link[=cudaCounters]{cudaCou
 Only the kernels whose \code{name} matches are replayed.}
 
 \item{cluster}{A cluster of package parallel, such as parallelly and mirai also make. \code{TRUE} takes the
-workers of the active future plan, or else \code{\link[parallel:makeCluster]{parallel::getDefaultCluster()}}.}
+workers of the active future plan, or else \code{\link[parallel:makeCluster]{parallel::getDefaultCluster()}}, or else \code{mirai::daemons()}.}
 
 \item{finish}{If \code{TRUE}, also close the log and let go of CUPTI, which otherwise slows each
 launch a little. CUPTI stays attached where releasing it is unsafe: before version 12.6, when
@@ -74,7 +74,8 @@ Capture covers every kernel, copy and memset in the process: from any library, t
 context or device, and inside CUDA graphs. It serialises kernels only for counters, and does not itself
 initialise CUDA. An operation is captured if it is launched while capture is on.
 
-A new \code{cudaProfiler()} finishes the one before. With no profiler set up, \code{cudaStartProfiler()}
+A new \code{cudaProfiler()} finishes the one before, but inside \code{\link[=profileCUDA]{profileCUDA()}} it is an error of class
+\code{rcuda_busy}. With no profiler set up, \code{cudaStartProfiler()}
 and \code{cudaStopProfiler()} only mark a region for Nsight; as the driver needs a context for that,
 \code{cudaStartProfiler()} then creates one if none is current.
 }

@@ -4,12 +4,15 @@
 \alias{cudaReport}
 \title{A page to share}
 \usage{
-cudaReport(x, file = tempfile("report", fileext = ".html"))
+cudaReport(x, file = tempfile("report", fileext = ".html"), verbatim = FALSE)
 }
 \arguments{
 \item{x}{A profile.}
 
-\item{file}{The page's name. An existing file is replaced only once the new one is whole.}
+\item{file}{The page's name. An existing file is replaced only if it is empty or such a page, and
+only once the new one is whole.}
+
+\item{verbatim}{Whether to keep strings, comments, paths, command lines, hosts and UUIDs.}
 }
 \value{
 \code{file}, invisibly.
@@ -37,6 +40,18 @@ has each of those lines in its place, the page also holds the five lines on eith
 
 It needs the package jsonlite.
 }
+\section{What a file gives away}{
+
+No file gets a string that code gives to a name like \code{password}, \code{token}, \code{secret} or \code{api_key}, the
+value of such an option on a command line, or a URL's credentials.
+
+Chrome traces, Rprof files and the page of \code{\link[=cudaReport]{cudaReport()}} are made to be sent on. Unless \code{verbatim} is
+\code{TRUE}, their code has an ellipsis in place of every string, and no comments. They have \code{~} for home
+folders, no command lines, and pseudonyms for hosts and GPUs' UUIDs. A pseudonym is a hash, so it is
+the same in every file, and someone who guesses a host's name can confirm it. The names of kernels,
+functions, files and ranges stay, and so does every figure.
+}
+
 \examples{
 \dontshow{if (requireNamespace("jsonlite", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))

@@ -23,8 +23,9 @@ kept whole when a profile is subset.
 \item \code{"runs"}: one row for each profiled process, with its \code{host}, \code{pid}, \code{source} (the profiler that
 wrote the log), \code{origin} (the clock time at which \code{start} is 0), \code{walltime} (the time spent
 capturing), the numbers of \code{operations} and of \code{dropped} records, and whether its log is
-\code{complete}. In another tool's log, \code{walltime} runs to the end of its last record. With workers
-or forked children, \code{process} says which each is: see \code{\link[=cudaProfiler]{cudaProfiler()}}.
+\code{complete}. In another tool's log, \code{walltime} runs from its first record to its last. With workers
+or forked children, \code{process} says which each is: see \code{\link[=cudaProfiler]{cudaProfiler()}}. A torch trace of
+distributed training gives its \code{rank}.
 \item \code{"devices"}: each device that was used, as \code{\link[=getDeviceProperties]{getDeviceProperties()}} describes it.
 \item \code{"api"} (option \code{apitrace}): each CUDA call on the host, with its \code{name}, \code{start}, \code{cputime},
 \code{thread} (0 is R's) and \code{result} code. \code{id} is the first operation that it launched, and

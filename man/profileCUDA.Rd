@@ -12,7 +12,7 @@ lastCUDAProfile()
 \arguments{
 \item{expr}{The code to profile.}
 
-\item{file}{The log's name. An existing file is replaced.}
+\item{file}{The log's name. An existing file is replaced only if it is empty or a log.}
 
 \item{...}{Passed to \code{\link[=cudaProfiler]{cudaProfiler()}}, such as \code{cluster} to profile a cluster's workers too.}
 }
@@ -28,12 +28,14 @@ library launched it. It is \code{\link[=cudaProfiler]{cudaProfiler()}}, the expr
 \details{
 \code{expr} runs as it would without the profiler, and its assignments land in the caller's frame. If
 it fails or is interrupted, the profiler stops, the condition goes on unchanged, and
-\code{lastCUDAProfile()} has what was captured.
+\code{lastCUDAProfile()} has what was captured. If that ends a script, R says where the log is as it
+exits. One in \code{tempdir()} is first copied to \code{tools::R_user_dir("RCUDA", "cache")}, which keeps the last 10.
 
 Where R has kept no source, as under \code{Rscript}, the statements in \code{expr}'s braces are marked so that
-\code{summary(x, by = "line")} and \code{\link[=cudaIdleTime]{cudaIdleTime()}} can still tell them apart.
+\code{summary(x, by = "line")} and \code{\link[=cudaIdleTime]{cudaIdleTime()}} can still tell them apart. Functions that it defines are not.
 
-Calls do not nest: an inner one is an error of class \code{rcuda_busy}, and the outer one carries on.
+Profilers do not nest. Inside another \code{profileCUDA()}, or while \code{\link[=cudaProfiler]{cudaProfiler()}} is capturing, this is an
+error of class \code{rcuda_busy}, and the outer one carries on.
 }
 \examples{
 if (getNumDevices() > 0) {

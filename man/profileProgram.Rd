@@ -11,7 +11,8 @@ profileProgram(command, args = character(), file = tempfile(), ...)
 
 \item{args}{Its arguments, one string each. No shell sees them, so they need no quoting.}
 
-\item{file}{The log's name. It will hold every process's run. An existing file is replaced.}
+\item{file}{The log's name. It will hold every process's run. An existing file is replaced
+only if it is empty or a log.}
 
 \item{...}{\code{config}, \code{format}, \code{start}, \code{delay}, \code{duration}, \code{maxOperations}, \code{counters} and
 \code{kernels}, as \code{\link[=cudaProfiler]{cudaProfiler()}} takes them.}
@@ -55,8 +56,8 @@ Export \code{CUDA_INJECTION64_PATH} with the path that \code{rcuda-profile --lib
 
 
 In the log's name \verb{\%p} is the process id, \verb{\%h} the host, \verb{\%q\{NAME\}} an environment variable, and
-\verb{\%d} is 0, as one log holds all of a process's devices. An existing log is renamed, never
-replaced. \code{\link[=readCUDAProfile]{readCUDAProfile()}} merges several.
+\verb{\%d} is 0, as one log holds all of a process's devices. An existing log is renamed, and any
+other file is left alone. \code{\link[=readCUDAProfile]{readCUDAProfile()}} merges several.
 }
 
 \examples{

@@ -27,6 +27,7 @@ told from the content. It needs no GPU.
    tool \tab what is read \cr
    RCUDA, and CUDA's command-line profiler \tab CSV and key-value logs, versions 1.x and 2.0; Visual Profiler's CSV \cr
    RCUDA's \code{\link[=writeCUDAProfile]{writeCUDAProfile()}} \tab those, and its Chrome traces, which need the package jsonlite \cr
+   \code{\link[=write.csv]{write.csv()}} or \code{fwrite()} of a profile \tab its operations, with no side tables \cr
    nvprof \tab text and \code{--csv}: summary, GPU and API traces, events and metrics; its SQLite files \cr
    Nsight Compute \tab console text; \code{--csv} details and raw pages \cr
    Nsight Systems \tab \verb{nsys stats} as text or CSV; SQLite exports, with CUDA calls and NVTX ranges \cr

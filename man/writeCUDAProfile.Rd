@@ -4,16 +4,19 @@
 \alias{writeCUDAProfile}
 \title{Write a profile to a file}
 \usage{
-writeCUDAProfile(x, file, format = "csv")
+writeCUDAProfile(x, file, format = NULL, verbatim = FALSE)
 }
 \arguments{
 \item{x}{A profile.}
 
-\item{file}{The file's name. An existing file is replaced only once the new one is whole. Its
-extension neither chooses the format nor compresses it.}
+\item{file}{The file's name. One that ends in \code{.gz}, \code{.bz2} or \code{.xz} is compressed. An existing file
+is replaced only if it is empty or of the same kind, and only once the new one is whole.}
 
 \item{format}{\code{"csv"}, \code{"keyvalue"}, \code{"chrome"} or \code{"rprof"}, or anything else that
-\code{\link[=cudaProfiler]{cudaProfiler()}} takes. The start of a name will do, and \code{"c"} is \code{"csv"}.}
+\code{\link[=cudaProfiler]{cudaProfiler()}} takes. The start of a name will do, and \code{"c"} is \code{"csv"}. By default a \code{.json} file
+is \code{"chrome"}, a \code{.rprof} file \code{"rprof"}, and any other \code{"csv"}.}
+
+\item{verbatim}{Whether to keep strings, comments, paths, command lines, hosts and UUIDs.}
 }
 \value{
 \code{file}, invisibly.
@@ -25,7 +28,7 @@ Saves a profile so that \code{\link[=readCUDAProfile]{readCUDAProfile()}} gives 
 \tabular{lll}{
    \code{format} \tab for \tab reads back \cr
    \code{"csv"}, \code{"keyvalue"} \tab keeping and sharing; the command-line profiler's format \tab whole, with its side tables \cr
-   \code{"chrome"} \tab the timeline of \url{https://ui.perfetto.dev} or \verb{chrome://tracing} \tab likewise \cr
+   \code{"chrome"} \tab the timeline of \url{https://ui.perfetto.dev} or \verb{chrome://tracing} \tab likewise, as far as it was kept: see below \cr
    \code{"rprof"} \tab \code{profvis::profvis(prof_input = file)} and \code{\link[=summaryRprof]{summaryRprof()}} \tab no \cr
 }
 
@@ -53,6 +56,18 @@ milliseconds, so for short profiles read the percentages in its \code{by.total}.
 spaces, double quotes, backslashes or control characters in a name, so they become look-alikes.
 }
 
+\section{What a file gives away}{
+
+No file gets a string that code gives to a name like \code{password}, \code{token}, \code{secret} or \code{api_key}, the
+value of such an option on a command line, or a URL's credentials.
+
+Chrome traces, Rprof files and the page of \code{\link[=cudaReport]{cudaReport()}} are made to be sent on. Unless \code{verbatim} is
+\code{TRUE}, their code has an ellipsis in place of every string, and no comments. They have \code{~} for home
+folders, no command lines, and pseudonyms for hosts and GPUs' UUIDs. A pseudonym is a hash, so it is
+the same in every file, and someone who guesses a host's name can confirm it. The names of kernels,
+functions, files and ranges stay, and so does every figure.
+}
+
 \examples{
 info <- readCUDAProfile(system.file("extdata", "dnorm.csv", package = "RCUDA"))
 log <- writeCUDAProfile(info, tempfile(), format = "keyvalue")
@@ -61,7 +76,7 @@ identical(readCUDAProfile(log), info)
 samples <- writeCUDAProfile(info, tempfile(), format = "rprof")
 summaryRprof(samples)$by.total
 
-trace <- writeCUDAProfile(info, tempfile(fileext = ".json"), format = "chrome")
+trace <- writeCUDAProfile(info, tempfile(fileext = ".json"), verbatim = TRUE)
 if (requireNamespace("jsonlite", quietly = TRUE)) {
   identical(readCUDAProfile(trace), info)
 }
