@@ -57,7 +57,7 @@ cpu_seconds <- function(n_rows, ...) {
   seconds
 }
 
-cat(sprintf("CPU seconds, medians of %d turns\n", repeats))
+cat(sprintf("CPU seconds, the least of %d turns\n", repeats))
 cat(sprintf("%-20s %8s %8s %12s %8s\n", "", "kernels", "whole", "second half", "34 rows"))
 for (name in names(writers)) {
   for (n_kernels in most_kernels / c(10, 1)) {
@@ -70,7 +70,7 @@ for (name in names(writers)) {
         cpu_seconds(34, file, from = middle, to = middle + 34 * 40e-6)
       )
     }
-    times <- apply(replicate(repeats, turn()), 1, stats::median)
+    times <- apply(replicate(repeats, turn()), 1, min)
     cat(sprintf("%-20s %8d %8.2f %12.2f %8.2f\n", name, n_kernels, times[1], times[2], times[3]))
     unlink(file)
   }

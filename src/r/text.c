@@ -63,7 +63,7 @@ SEXP rcuda_c_lines_feed(SEXP lines_xptr, SEXP bytes_sexp) {
   pieces found = {PROTECT(new_pieces_list(3)), 0};
   bool is_unended = false;
   rcuda_lines_feed(lines, rcuda_raw_span(bytes_sexp));
-  for (rcuda_line line; rcuda_next_line(lines, &line);) {
+  for (rcuda_line line; rcuda_next_line(lines, &line); rcuda_skip_empty_lines(lines)) {
     rcuda_span text = rcuda_span_without_bom(line.text);
     if (!line.is_too_long && rcuda_span_trim(text).size == 0) continue;
     add_piece(&found, text, line.number);
