@@ -36,7 +36,7 @@ active_cluster <- function() {
     (if (has_mirai_daemons()) mirai_daemons()) %||%
     stop_rcuda(
       "argument",
-      "`cluster` is TRUE, but there is no future plan with a cluster's workers, no default cluster and no mirai daemon.",
+      "`cluster` is TRUE, but there is no future plan with workers, no default cluster and no mirai daemon.",
       "Give the cluster itself, or first call future::plan(), parallel::setDefaultCluster() or mirai::daemons()."
     )
 }

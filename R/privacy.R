@@ -2,7 +2,7 @@
 # sent on, whatever else tells of its author. src/privacy/ does the masking of code.
 
 # As rcuda_language numbers them.
-language_codes <- c(prose = 0L, R = 1L, C = 2L)
+language_codes <- c(prose = 0L, label = 1L, R = 2L, C = 3L)
 
 mask_secrets <- function(text, language = "prose") {
   .Call(rcuda_c_mask_secrets, as_utf8(text), language_codes[[language]])
@@ -15,7 +15,17 @@ mask_literals <- function(code, language) {
 # Our own new logs have no secrets, but older ones and other tools' may.
 without_secrets <- function(x) {
   change_text(x, function(text, table, column) {
-    mask_secrets(text, if (column == "code") language_of(table) else "prose")
+    is_label <- column == "range" || table %in% c("ranges", "rangemarks")
+    mask_secrets(
+      text,
+      if (column == "code") {
+        language_of(table)
+      } else if (is_label) {
+        "label"
+      } else {
+        "prose"
+      }
+    )
   })
 }
 
@@ -110,5 +120,10 @@ without_home <- function(text) {
     "(?:/[^/\\s]+)*?/(?:home\\d*|homes|[Uu]sers)/[^/\\s]+",
     "[A-Za-z]:[/\\\\]Users[/\\\\][^/\\\\]+"
   )
-  gsub(sprintf("(?<![\\w.~-])(?:%s)(?![\\w.-])", any_of(homes)), "~", as_utf8(text), perl = TRUE)
+  gsub(
+    sprintf("(?:(?<![\\w.~-])|(?<=-[A-Za-z]))(?:%s)(?![\\w.-])", any_of(homes)),
+    "~",
+    as_utf8(text),
+    perl = TRUE
+  )
 }

@@ -174,6 +174,16 @@ cudaProfiler <- function(
 cudaStartProfiler <- function() {
   check_not_benchmarking()
   profiler <- if (profiler_is_open()) the$profiler
+  if (is.null(profiler) && !is.null(the$profiler$displaced_log)) {
+    warn_rcuda(
+      "dropped",
+      sprintf(
+        "Nothing is captured: profileCUDA() has finished the profiler of %s.",
+        quoted(the$profiler$displaced_log)
+      ),
+      "Call cudaProfiler() again, with another file."
+    )
+  }
   take_back_appendix(profiler)
   if (is.null(profiler$workers)) {
     start_own_capture()
@@ -193,6 +203,9 @@ cudaStopProfiler <- function(finish = FALSE) {
     return(invisible())
   }
   profiler <- the$profiler
+  if (!isTRUE(profiler$is_over)) {
+    note_stop_in_command(profiler)
+  }
   if (captures_here(profiler)) {
     switch_profiler("paused")
     .Call(rcuda_c_profiler_mark, FALSE)

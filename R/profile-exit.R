@@ -2,29 +2,35 @@
 
 most_kept_logs <- 10L
 
-# The log matters at exit unless R gets past the top-level command in which the profile was cut short.
-keep_if_r_exits <- function(profiler) {
-  if (!interactive() && is.null(the$cut_short)) {
-    addTaskCallback(function(...) {
-      the$cut_short <- NULL
-      FALSE
-    })
+# A failure later in the top-level command that stopped a profiler leaves no time to read its log.
+note_stop_in_command <- function(profiler) {
+  if (!interactive() && !isTRUE(profiler$is_just_stopped)) {
+    profiler$is_just_stopped <- TRUE
+    addTaskCallback(function(...) profiler$is_just_stopped <- FALSE)
   }
-  the$cut_short <- if (!interactive()) profiler
+}
+
+# Whether R is exiting before the script could use the profile. A failed one is unread until
+# lastCUDAProfile() has given it.
+is_unused <- function(profiler) {
+  if (isTRUE(profiler$has_failed)) {
+    isTRUE(profiler$is_just_stopped) || !isTRUE(profiler$was_given)
+  } else {
+    is_capturing() || (isTRUE(profiler$is_just_stopped) && !isTRUE(profiler$is_over))
+  }
 }
 
 finish_at_exit <- function() {
-  is_left_running <- !interactive() && is_capturing() && is.null(the$profiler$process)
-  unread <- if (is_left_running) the$profiler else the$cut_short
+  profiler <- the$profiler
+  is_wanted <- !interactive() && is.null(profiler$process) && is_unused(profiler)
   finish_open_profiler()
-  for (path in Filter(file.exists, unread$path)) {
-    is_temporary <- startsWith(path, paste0(normalizePath(tempdir()), "/"))
-    if (is_temporary || !is_left_running) {
-      writeLines(
-        paste("R is exiting.", if (is_temporary) keep_log(path) else where_log_is(path)),
-        stderr()
-      )
-    }
+  if (!is_wanted || !file.exists(profiler$path)) {
+    return()
+  }
+  if (startsWith(profiler$path, paste0(normalizePath(tempdir()), "/"))) {
+    writeLines(paste("R is exiting.", keep_log(profiler$path)), stderr())
+  } else if (isTRUE(profiler$has_failed)) {
+    writeLines(paste("R is exiting.", where_log_is(profiler$path)), stderr())
   }
 }
 

@@ -40,12 +40,14 @@ profileCUDA <- function(expr, file = tempfile(), ...) {
     stop_rcuda(
       "busy",
       "cudaProfiler() is capturing, and goes on doing so.",
-      "Remove this call, as that captures its work, or call cudaStopProfiler() first."
+      "Remove this call, as that captures its work, or call cudaStopProfiler(finish = TRUE) first."
     )
   }
   follow_lines(substitute(expr), sys.call(), environment(), parent.frame())
+  paused_log <- if (profiler_is_open()) the$profiler$path
   cudaProfiler(file, ...)
   profiler <- the$profiler
+  profiler$displaced_log <- paused_log
   the$expression_pid <- Sys.getpid()
   on.exit({
     leave_expression(profiler)
@@ -64,6 +66,7 @@ lastCUDAProfile <- function() {
   if (is.null(profiler)) {
     return(NULL)
   }
+  profiler$was_given <- TRUE
   # The wait for the GPU at the end of profileCUDA() may have been interrupted.
   if (isTRUE(profiler$is_over)) {
     profiler$profile %||% finish_profile(profiler)
@@ -102,7 +105,8 @@ finish_profile <- function(profiler) {
 
 # Runs while the expression's own condition unwinds the stack, and must not replace it.
 salvage_profile <- function(profiler) {
-  keep_if_r_exits(profiler)
+  profiler$has_failed <- TRUE
+  note_stop_in_command(profiler)
   outcome <- tryCatch(
     {
       profile <- suppressWarnings(finish_profile(profiler))

@@ -15,8 +15,14 @@ job_numbers <- function(tables) {
   in_order <- order(runs$origin, method = "radix")
   ranked <- replace(runs$rank, in_order, repetitions(runs$rank[in_order]))
   ranked[is.na(runs$rank)] <- NA
-  served <- replace(cumsum(runs$process %in% "caller"), is.na(runs$process), NA)
+  is_first <- runs$process %in% c("caller", process_label(1, 2))
+  served <- replace(cumsum(is_first), is.na(runs$process), NA)
   connected_groups(list(overlapping, ranked, served, program_numbers(tables)))
+}
+
+# The column `process` for one of several that another tool profiled together, or NULL.
+process_label <- function(number, n_processes) {
+  if (n_processes > 1) paste("process", number)
 }
 
 # Table `program` belongs to a program's first run, and says how many there are.

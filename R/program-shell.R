@@ -102,7 +102,7 @@ profile_from_shell <- function(words, library_path) {
     },
     interrupt = function(interrupt) {
       show_in_shell(lastCUDAProfile())
-      the$cut_short <- NULL
+      the$profiler$has_failed <- FALSE
       128L + tools::SIGINT
     },
     error = function(error) {

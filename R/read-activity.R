@@ -14,7 +14,9 @@ found_in_activity <- function(database, activity, window) {
   records <- ask_for_records(database, activity, window)
   records$devices <- devices_by_process(activity$devices, activity$pids)
   lapply(seq_along(activity$pids), function(i) {
-    found_in_process(lapply(records, `[[`, i), activity, activity$pids[i])
+    found <- found_in_process(lapply(records, `[[`, i), activity, activity$pids[i])
+    found$facts$process <- process_label(i, length(activity$pids))
+    found
   })
 }
 

@@ -2,7 +2,7 @@
 
 # `found` has `source`, the profiler, and `digest`, text that tells this run from others. It may have:
 #   operations, api, ranges, devices   frames in the profile's columns, with times from the origin
-#   facts                              list(pid, host, origin, rank, header)
+#   facts                              list(pid, host, origin, rank, process, header)
 #   units                              each counter's base unit, by name
 #   begin; end, busy_until             times: the earliest counts; the latest of each counts
 #   has_host_events                    whether it has records of the CPU's work that were not read
@@ -17,7 +17,8 @@ foreign_run <- function(found) {
   operations[c("devicename", "capability")] <- NULL
   tables <- list(
     runs = new_frame(
-      found$facts[intersect(c(names(run_columns), "rank"), names(found$facts))] %||% list(),
+      found$facts[intersect(c(names(run_columns), "rank", "process"), names(found$facts))] %||%
+        list(),
       1L
     ),
     events = foreign_events(found, operations),

@@ -133,7 +133,9 @@ parts_by_process <- function(launches, metrics, is_whole = TRUE) {
   if (length(rows) == 0) {
     return(list(ncu_part(launches, metrics, rows)))
   }
-  lapply(split(rows, group_numbers(launches[c("file", "pid", "host")])[rows]), function(rows) {
+  groups <- split(rows, group_numbers(launches[c("file", "pid", "host")])[rows])
+  files <- group_numbers(launches["file"])[vapply(groups, `[`, 1L, 1)]
+  Map(groups, repetitions(files), tabulate(files)[files], f = function(rows, number, n_processes) {
     part <- ncu_part(launches, metrics, rows)
     part$order <- part$keys <- launches[["number"]][rows]
     part$run <- ncu_process(
@@ -141,6 +143,7 @@ parts_by_process <- function(launches, metrics, is_whole = TRUE) {
       launches$program[rows[1]],
       launches$host[rows[1]]
     )
+    part$run$process <- process_label(number, n_processes)
     part
   })
 }

@@ -11,8 +11,20 @@ runs_of_saved_frame <- function(parsed) {
     run$source <- "data frame"
     run$operations <- take_rows(operations[names(operations) != "run"], rows)
     run$n_operations <- NULL
-    # The file does not say when capture began or ended, so there is no wall time.
-    run$tables <- list(runs = new_frame(list(run = operations$run[rows[1]], walltime = NA_real_)))
+    name <- operations$run[rows[1]]
+    ends <- operations$start[rows] + operations$gputime[rows]
+    # The file does not say when capture was on, so there is no wall time. The origin and the last
+    # end still show which runs overlapped.
+    run$tables <- list(
+      runs = new_frame(list(run = name, origin = origin_in_name(name), walltime = NA_real_)),
+      events = new_frame(list(event = "stop", time = if_any_known(ends, max)))
+    )
     run
   })
+}
+
+# Our runs' names end in their origin, as nanoseconds in hexadecimal.
+origin_in_name <- function(name) {
+  digits <- captures("-\\d+-([0-9a-f]{16})(?:[.]\\d+)?$", name)[[1]]
+  if (is.na(digits)) NA_real_ else as.double(paste0("0x", digits)) / 1e9
 }

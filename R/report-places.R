@@ -98,7 +98,12 @@ is_recorded_as <- function(line, code) {
     return(FALSE)
   }
   bytes <- charToRaw(gsub("^[ \t]+|[ \t]+$", "", line, useBytes = TRUE))
-  recorded <- trimws(as_utf8(rawToChar(utils::head(bytes, recorded_bytes))))
+  # Of a line that begins inside a string, only the part from the statement on is recorded.
+  after_quote <- cumsum(bytes %in% charToRaw("\"'")) > 0
+  starts <- c(1, which(after_quote & bytes == charToRaw(code)[1]))
+  recorded <- vapply(starts, FUN.VALUE = "", function(start) {
+    trimws(as_utf8(rawToChar(utils::head(bytes[seq_along(bytes) >= start], recorded_bytes))))
+  })
   # A log has no secrets, and one from a Chrome trace no strings.
   forms <- c(recorded, mask_secrets(recorded, "R"), mask_literals(recorded, "R"))
   page_text(trimws(as_utf8(code))) %in% page_text(forms)

@@ -5,7 +5,7 @@
 #' | `format` | for | reads back |
 #' |---|---|---|
 #' | `"csv"`, `"keyvalue"` | keeping and sharing; the command-line profiler's format | whole, with its side tables |
-#' | `"chrome"` | the timeline of <https://ui.perfetto.dev> or `chrome://tracing` | likewise, as far as it was kept: see below |
+#' | `"chrome"` | the timeline of <https://ui.perfetto.dev> or `chrome://tracing` | every figure: see below |
 #' | `"rprof"` | `profvis::profvis(prof_input = file)` and [summaryRprof()] | no |
 #'
 #' Columns that you added are kept: numbers, logicals and text as they are, and others, such as

@@ -28,7 +28,7 @@ Saves a profile so that \code{\link[=readCUDAProfile]{readCUDAProfile()}} gives 
 \tabular{lll}{
    \code{format} \tab for \tab reads back \cr
    \code{"csv"}, \code{"keyvalue"} \tab keeping and sharing; the command-line profiler's format \tab whole, with its side tables \cr
-   \code{"chrome"} \tab the timeline of \url{https://ui.perfetto.dev} or \verb{chrome://tracing} \tab likewise, as far as it was kept: see below \cr
+   \code{"chrome"} \tab the timeline of \url{https://ui.perfetto.dev} or \verb{chrome://tracing} \tab every figure: see below \cr
    \code{"rprof"} \tab \code{profvis::profvis(prof_input = file)} and \code{\link[=summaryRprof]{summaryRprof()}} \tab no \cr
 }
 

@@ -56,10 +56,10 @@ static void write_range(rcuda_writer *writer, const rcuda_note *note, rcuda_cell
                         int thread) {
   const char *given = note->range.path;
   int offset = note->range.name_offset;
-  char *path = rcuda_without_secrets(given, RCUDA_PROSE);
+  char *path = rcuda_without_secrets(given, RCUDA_LABEL);
   char *name = offset < 0
                    ? NULL
-                   : rcuda_without_secrets(given + strnlen(given, (size_t)offset), RCUDA_PROSE);
+                   : rcuda_without_secrets(given + strnlen(given, (size_t)offset), RCUDA_LABEL);
   rcuda_cell cells[] = {
       start, rcuda_cell_if(thread >= 0, thread), rcuda_number_cell(note->range.depth),
       rcuda_text_cell(note->range.depth > 0 ? path : NULL), rcuda_text_cell(name)};

@@ -214,7 +214,7 @@ static rcuda_status add_undeclared_columns(rcuda_parser *parser, rcuda_fields na
       name = rcuda_field_text(parser, name);
       RCUDA_TRY(add_column(parser, table, is_recased ? in_lower_case(parser, name) : name,
                            is_text ? RCUDA_TEXT : RCUDA_DOUBLE, err));
-      table->columns[table->n_columns - 1].is_guessed = !is_counter && !is_text;
+      table->columns[table->n_columns - 1].is_guessed = (!is_counter || run->is_frame) && !is_text;
     }
   }
   return RCUDA_OK;

@@ -23,8 +23,8 @@ static char *put_in_place_of(char *out, const char *mask, rcuda_span hidden) {
   return out;
 }
 
-static char *put_prose(char *out, rcuda_span text) {
-  for (rcuda_span secret; (secret = rcuda_find_secret(text)).text;) {
+static char *put_prose(char *out, rcuda_span text, bool is_label) {
+  for (rcuda_span secret; (secret = rcuda_find_secret(text, is_label)).text;) {
     out = put_in_place_of(put(out, text.text, secret.text), ELLIPSIS, secret);
     text = rcuda_span_from(text, (size_t)(end_of(secret) - text.text));
   }
@@ -50,13 +50,16 @@ static bool is_secret_name(rcuda_token token) {
 }
 
 /* Whether `name` is given the expression that begins somewhere in `rest`: by assignment or
- * comparison, as a function, or as in c("--token", ...) and Sys.getenv("TOKEN", ...). */
-static bool is_given_value(rcuda_token name, rcuda_span rest) {
-  if (!is_secret_name(name)) return false;
+ * comparison, as a function, or as in c("--token", ...) and getOption("token", ...). */
+static bool is_given_value(rcuda_token name, rcuda_span rest, bool is_first_argument) {
   rcuda_span next = past_blanks(rest, "[]");
+  if (name.kind == RCUDA_TOKEN_NAME && rcuda_span_starts(next, "(") && rcuda_logs_in(name.inside))
+    return true;
+  if (!is_secret_name(name)) return false;
   if (rcuda_span_starts(next, ",")) {
     return name.kind == RCUDA_TOKEN_STRING && !rcuda_span_has(name.inside, '=') &&
-           (rcuda_span_starts(name.inside, "-") || rcuda_is_in_capitals(name.inside));
+           (rcuda_span_starts(name.inside, "-") || rcuda_is_in_capitals(name.inside) ||
+            (is_first_argument && rcuda_secrecy_of(name.inside) == RCUDA_SECRET));
   }
   if (rcuda_span_starts(next, "(")) return rcuda_secrecy_of(name.inside) == RCUDA_SECRET;
   return rcuda_span_starts(next, "=") || rcuda_span_starts(next, "<-") ||
@@ -72,11 +75,30 @@ static bool awaits_secret(rcuda_token string) {
   memcpy(text, end_of(string.inside) - size, size);
   text[size] = ' ';
   text[size + 1] = 'x';
-  for (rcuda_span rest = {text, size + 2}, secret; (secret = rcuda_find_secret(rest)).text;) {
+  for (rcuda_span rest = {text, size + 2}, secret;
+       (secret = rcuda_find_secret(rest, false)).text;) {
     if (secret.text == text + size + 1) return true;
     rest = rcuda_span_from(rest, (size_t)(end_of(secret) - rest.text));
   }
   return false;
+}
+
+/* As in sprintf("https://%s:%s@host", ...), where any later argument may be the secret. */
+static bool formats_secret(rcuda_token string) {
+  rcuda_span secret = rcuda_find_secret(string.inside, false);
+  return secret.text && memmem(secret.text, secret.size, "%s", 2);
+}
+
+/* As in paste0("https://me:", "secret", "@host"). */
+static bool ends_credentials(rcuda_span rest) {
+  rcuda_span next = past_blanks(rest, ",");
+  return rcuda_span_starts(next, "\"@") || rcuda_span_starts(next, "'@");
+}
+
+/* A line may begin with an argument whose name was on the line before. */
+static bool is_nameless_argument(rcuda_span last_name, rcuda_span rest) {
+  rcuda_span next = past_blanks(rest, "");
+  return last_name.size == 0 && (rcuda_span_starts(next, ",") || rcuda_span_starts(next, ")"));
 }
 
 static bool is_assigned_rightwards(rcuda_span rest, rcuda_language language) {
@@ -88,7 +110,7 @@ static bool is_assigned_rightwards(rcuda_span rest, rcuda_language language) {
 
 /* Where the code stands in the expression that a secret's name is given. */
 typedef struct {
-  bool is_open, has_begun;
+  bool is_open, has_begun, takes_all_arguments;
   int depth;
 } secret_value;
 
@@ -99,7 +121,7 @@ static void follow(secret_value *value, rcuda_token token) {
   } else if (is_mark(token, ")]}") && (value->depth > 0 || value->has_begun)) {
     value->is_open = value->depth-- > 0;
   } else if (is_mark(token, ",;\n") && value->depth == 0 && value->has_begun) {
-    value->is_open = false;
+    value->is_open = value->takes_all_arguments;
   } else if (token.kind == RCUDA_TOKEN_NAME || token.kind == RCUDA_TOKEN_STRING) {
     value->has_begun = true;
   }
@@ -108,29 +130,36 @@ static void follow(secret_value *value, rcuda_token token) {
 static char *put_code(char *out, rcuda_span code, rcuda_language language) {
   secret_value value = {0};
   rcuda_span last_name = {"", 0};
+  rcuda_token previous = {.kind = RCUDA_TOKEN_END};
   for (rcuda_token token; (token = rcuda_take_token(&code, language)).kind != RCUDA_TOKEN_END;) {
     bool is_string = token.kind == RCUDA_TOKEN_STRING;
     /* Reading a secret from a variable is the cure, and that variable's name is none. */
     bool names_variable =
         rcuda_span_is(last_name, "Sys.getenv") || rcuda_span_is(last_name, "getenv");
     bool is_secret = is_string && token.inside.size > 0 && !names_variable &&
-                     (value.is_open || is_assigned_rightwards(code, language));
+                     (value.is_open || is_assigned_rightwards(code, language) ||
+                      ends_credentials(code) || is_nameless_argument(last_name, code));
     if (is_secret) {
       out = put_in_place_of(out, "\"" ELLIPSIS "\"", token.whole);
     } else if (is_string || token.kind == RCUDA_TOKEN_COMMENT) {
-      out = put_prose(put(out, token.whole.text, token.inside.text), token.inside);
+      out = put_prose(put(out, token.whole.text, token.inside.text), token.inside, false);
       out = put(out, end_of(token.inside), end_of(token.whole));
     } else {
       out = put(out, token.whole.text, end_of(token.whole));
     }
+    bool is_argument = is_string && rcuda_span_starts(past_blanks(code, ""), ",");
+    bool is_first_argument = is_mark(previous, "(") && !rcuda_span_equals(last_name, "c");
     if (value.is_open) {
       follow(&value, token);
-    } else if (is_given_value(token, code) ||
-               (is_string && rcuda_span_starts(past_blanks(code, ""), ",") &&
-                awaits_secret(token))) {
+    } else if (is_argument && formats_secret(token)) {
+      value = (secret_value){.is_open = true, .takes_all_arguments = true};
+    } else if (is_given_value(token, code, is_first_argument) ||
+               (is_argument && awaits_secret(token))) {
       value = (secret_value){.is_open = true};
     }
-    if (is_string || token.kind == RCUDA_TOKEN_NAME) last_name = token.whole;
+    if (token.kind == RCUDA_TOKEN_NAME || (is_string && last_name.size > 0))
+      last_name = token.whole;
+    if (token.kind != RCUDA_TOKEN_BLANK) previous = token;
   }
   return out;
 }
@@ -141,8 +170,9 @@ static size_t finish(const char *out, char *end) {
 }
 
 size_t rcuda_mask_secrets(rcuda_span text, rcuda_language language, char *out) {
-  return finish(out,
-                language == RCUDA_PROSE ? put_prose(out, text) : put_code(out, text, language));
+  bool is_code = language == RCUDA_R_CODE || language == RCUDA_C_CODE;
+  return finish(out, is_code ? put_code(out, text, language)
+                             : put_prose(out, text, language == RCUDA_LABEL));
 }
 
 char *rcuda_without_secrets(const char *text, rcuda_language language) {
@@ -153,8 +183,14 @@ char *rcuda_without_secrets(const char *text, rcuda_language language) {
 
 size_t rcuda_mask_literals(rcuda_span code, rcuda_language language, char *out) {
   char *end = out;
+  /* A string that stays open may instead have been open when the line began. */
+  bool may_be_inverted = rcuda_open_at_end(code, language) == RCUDA_TOKEN_STRING;
   for (rcuda_token token; (token = rcuda_take_token(&code, language)).kind != RCUDA_TOKEN_END;) {
     if (token.kind == RCUDA_TOKEN_STRING) {
+      if (may_be_inverted) {
+        token.whole.size += code.size;
+        code.size = 0;
+      }
       end = put_in_place_of(end, "\"" ELLIPSIS "\"", token.whole);
     } else if (token.kind == RCUDA_TOKEN_COMMENT) {
       while (end > out && (end[-1] == ' ' || end[-1] == '\t'))

@@ -4,15 +4,21 @@
 #include "privacy/tokens.h"
 
 /* These also end longer words, as in PGPASSWORD. "tokens" and "tokenizer" are other words. */
-static const char *const endings[] = {"password", "passwd",    "passphrase", "secret",    "token",
-                                      "apikey",   "accesskey", "secretkey",  "privatekey"};
-static const char *const words[] = {"pwd",        "pw",          "pass",   "auth",
-                                    "credential", "credentials", "bearer", "authorization",
-                                    "secrets",    "passwords",   "cookie"};
+static const char *const endings[] = {"password",   "passwd", "passphrase", "secret",
+                                      "token",      "apikey", "accesskey",  "secretkey",
+                                      "privatekey", "pwd",    "dbpass"};
+static const char *const words[] = {"pw",          "pass",   "auth",          "credential",
+                                    "credentials", "bearer", "authorization", "secrets",
+                                    "passwords",   "cookie"};
 /* A key alone is as likely a table's. */
-static const char *const kinds_of_key[] = {"api",     "access",  "private",      "app",
-                                           "account", "license", "subscription", "encryption",
-                                           "signing", "ssh",     "client",       "master"};
+static const char *const kinds_of_key[] = {
+    "api",        "access",  "private", "app",    "account", "license", "subscription",
+    "encryption", "signing", "ssh",     "client", "master",  "openai",  "anthropic",
+    "gemini",     "google",  "aws",     "azure",  "hf",      "wandb",   "github"};
+/* A function of these takes a password by its position. */
+static const char *const logins[] = {"auth", "authenticate", "login"};
+/* In a model these have other senses, as in "pass: forward". */
+static const char *const homonyms[] = {"pass", "token"};
 
 static bool is_one_of(rcuda_span word, const char *const *list, size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -64,9 +70,10 @@ rcuda_secrecy rcuda_secrecy_of(rcuda_span name) {
   rcuda_secrecy secrecy = RCUDA_NO_SECRET;
   rcuda_span previous = {"", 0};
   for (rcuda_span word; (word = take_word(&name)).size > 0; previous = word) {
-    bool is_key = rcuda_span_is(word, "key");
-    /* OPENAI_KEY and GITHUB_PAT. */
-    bool ends_variable = is_variable && previous.size > 0 && (is_key || rcuda_span_is(word, "pat"));
+    bool is_key = rcuda_span_is(word, "key") || rcuda_span_is(word, "keys");
+    /* MY_SERVICE_KEY and github_pat. */
+    bool ends_variable =
+        previous.size > 0 && ((is_variable && is_key) || rcuda_span_is(word, "pat"));
     if (has_secret_ending(word) || is_one_of(word, words, RCUDA_COUNT(words)) || ends_variable ||
         (is_key && is_one_of(previous, kinds_of_key, RCUDA_COUNT(kinds_of_key)))) {
       secrecy = RCUDA_SECRET;
@@ -75,4 +82,19 @@ rcuda_secrecy rcuda_secrecy_of(rcuda_span name) {
     }
   }
   return secrecy;
+}
+
+static bool has_word_of(rcuda_span name, const char *const *list, size_t count) {
+  for (rcuda_span word; (word = take_word(&name)).size > 0;) {
+    if (is_one_of(word, list, count)) return true;
+  }
+  return false;
+}
+
+bool rcuda_logs_in(rcuda_span function) {
+  return has_word_of(function, logins, RCUDA_COUNT(logins));
+}
+
+bool rcuda_has_other_sense(rcuda_span name) {
+  return !rcuda_is_in_capitals(name) && has_word_of(name, homonyms, RCUDA_COUNT(homonyms));
 }

@@ -12,6 +12,11 @@ typedef enum {
 
 rcuda_secrecy rcuda_secrecy_of(rcuda_span name);
 
+bool rcuda_logs_in(rcuda_span function);
+
+/* Whether a secret's name is also a word for a model's parts. */
+bool rcuda_has_other_sense(rcuda_span name);
+
 /* Such as an environment variable's. */
 bool rcuda_is_in_capitals(rcuda_span name);
 

@@ -5,6 +5,6 @@
 #include "base/span.h"
 
 /* The first secret, or a span whose text is NULL. */
-rcuda_span rcuda_find_secret(rcuda_span text);
+rcuda_span rcuda_find_secret(rcuda_span text, bool is_label);
 
 #endif

@@ -72,3 +72,13 @@ rcuda_token rcuda_take_token(rcuda_span *rest, rcuda_language language) {
   return take(rest, first != '\n' && rcuda_is_blank(first) ? RCUDA_TOKEN_BLANK : RCUDA_TOKEN_MARK,
               0, 1, 0);
 }
+
+rcuda_token_kind rcuda_open_at_end(rcuda_span code, rcuda_language language) {
+  rcuda_token last = {.kind = RCUDA_TOKEN_END};
+  while (code.size > 0)
+    last = rcuda_take_token(&code, language);
+  bool is_text = last.kind == RCUDA_TOKEN_STRING || last.kind == RCUDA_TOKEN_COMMENT;
+  bool is_open =
+      is_text && last.inside.text + last.inside.size == last.whole.text + last.whole.size;
+  return is_open ? last.kind : RCUDA_TOKEN_END;
+}

@@ -4,8 +4,8 @@
 
 #include "base/span.h"
 
-/* R code numbers them alike. */
-typedef enum { RCUDA_PROSE, RCUDA_R_CODE, RCUDA_C_CODE } rcuda_language;
+/* R code numbers them alike. A label is a range's name, by which times are added up. */
+typedef enum { RCUDA_PROSE, RCUDA_LABEL, RCUDA_R_CODE, RCUDA_C_CODE } rcuda_language;
 
 typedef enum {
   RCUDA_TOKEN_END,
@@ -23,6 +23,9 @@ typedef struct {
 } rcuda_token;
 
 rcuda_token rcuda_take_token(rcuda_span *rest, rcuda_language language);
+
+/* The string or comment that what follows `code` would be inside, or else RCUDA_TOKEN_END. */
+rcuda_token_kind rcuda_open_at_end(rcuda_span code, rcuda_language language);
 
 static inline bool rcuda_is_upper(char byte) {
   return byte >= 'A' && byte <= 'Z';

@@ -273,3 +273,22 @@ test_that("a recorded cluster's kernels count once, and a log that is read twice
   twice <- readCUDAProfile(rep(test_path("fixtures", "workers.csv.gz"), 2))
   expect_equal(sum(cudaCompare(workers, twice)$after), sum(workers$gputime))
 })
+
+test_that("one job stays one in a saved data frame, and repeats stay repeats", {
+  resaved <- function(x) {
+    utils::write.csv(x, file <- tempfile())
+    readCUDAProfile(file)
+  }
+  workers <- readCUDAProfile(test_path("fixtures", "workers.csv.gz"))
+  expect_equal(sum(cudaCompare(workers, resaved(workers))$after), sum(workers$gputime))
+  repeats <- rbind(readCUDAProfile(example_log()), recorded_profile("convolution"))
+  expect_equal(sum(cudaCompare(workers, resaved(repeats))$after), sum(repeats$gputime) / 2)
+})
+
+test_that("the processes of one report of Nsight Compute are one job", {
+  lines <- sub('^"1","77"', '"1","78"', ncu_details_csv)
+  job <- read_lines(lines)
+  expect_equal(cudaTable(job, "runs")$pid, c(77, 78))
+  expect_equal(sum(cudaCompare(job, job)$after), sum(job$gputime))
+  expect_equal(sum(cudaCompare(job, read_lines(lines, lines))$after), sum(job$gputime))
+})

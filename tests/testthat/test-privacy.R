@@ -9,7 +9,7 @@ test_that("a string that is given to a secret's name is masked, however it is gi
     'config[["api_key"]] <- "S3CR3T with spaces1"',
     'list("x-api-key" = "S3CR3T1", `auth token` = "S3CR3T1", n = "kept")',
     '"S3CR3T1" -> db_pwd',
-    'login(token = paste0("S3CR3T1", "S3CR3T1"), "kept")',
+    'send(token = paste0("S3CR3T1", "S3CR3T1"), "kept")',
     'login(password =\n  "S3CR3T1"\n)\nprint("kept")',
     'set_api_key("S3CR3T1"); print("kept")',
     'if (password == "S3CR3T1") print("kept")',
@@ -21,12 +21,24 @@ test_that("a string that is given to a secret's name is masked, however it is gi
     'read("postgres://S3CR3T@ab1@db:5432/name", "https://h/x?token=S3CR3T1&n=2")',
     'odbc("Server=db;Pwd=S3CR3T1;Port=1")',
     'post("{\\"password\\": \\"S3CR3T1\\"}", "Authorization: Bearer S3CR3T1")',
-    'run() # password = "S3CR3T1"'
+    'run() # password = "S3CR3T1"',
+    'f(api_keys = c("S3CR3T1", "S3CR3T1"), openai_key = "S3CR3T1", github_pat = "S3CR3T1")',
+    'f(dbpass = "S3CR3T1", userpwd = "S3CR3T1", "kept")',
+    'getOption("my.token", "S3CR3T1"); assign("password", "S3CR3T1"); print("kept")',
+    'paste0("postgres://me:", "S3CR3T1", "@db/name")',
+    'get("https://host/x?key=S3CR3T1&n=2&sig=S3CR3T1")',
+    'system("mysql -u root -pS3CR3T1 -P3306")',
+    'get("kept", authenticate("S3CR3T1", "S3CR3T1"))',
+    '"S3CR3T1"), function() { run("kept") })'
   )
   expect_equal(mask_secrets(code, "R"), masked(code))
   expect_equal(mask_secrets(masked(code), "R"), masked(code))
   other_strings <- c("f(token = 'S3CR3T')", 'f(token = r"-(S3)"CR3T)-")', 'f(token = "S3\\"CR3T")')
   expect_equal(mask_secrets(other_strings, "R"), rep('f(token = "\u2026")', 3))
+  expect_equal(
+    mask_secrets('get(sprintf("https://%s:%s@host", "me", "S3CR3T"), "kept")', "R"),
+    'get(sprintf("https://\u2026@host", "\u2026", "\u2026"), "kept")'
+  )
   # A log cuts a long line.
   expect_equal(
     mask_secrets(c('f(token = "S3CR', 'f("ftp://me:S3CR'), "R"),
@@ -50,6 +62,7 @@ test_that("what only looks like a secret stays", {
     'x[c("token", "word")]',
     'get("https://host:8080/a@b/c", "me@host.org", "http://[::1]/")',
     'system("train --max-tokens 512 --token-count 3 --pass-through --key id")',
+    '"train" = run("mkdir -pv out"),',
     "forward_pass(x) # the token's place",
     NA
   )
@@ -81,6 +94,7 @@ test_that("home folders are known in the usual places, and this user's anywhere"
     "C:/Users/bo/a.R"
   )
   expect_equal(without_home(paths), rep("~/a.R", 6))
+  expect_equal(without_home("nvcc -I/home/bo/include"), "nvcc -I~/include")
   expect_equal(without_home("13 /home/bo/lib.so"), "13 ~/lib.so")
   kept <- c("/data/anne/a.R", "/usr/lib/a.so", "/rootless/a.R", "epoch/users/fetch", NA)
   expect_equal(without_home(kept), kept)
@@ -126,6 +140,42 @@ telling_profile <- function() {
   x$srcfile[!is.na(x$srcfile)] <- "/home/ann/job.R"
   restore_profile(x, tables)
 }
+
+test_that("a line that begins inside a string or an argument gives no secret away", {
+  skip_if_not_installed("jsonlite")
+  log <- withr::local_tempfile()
+  info <- profile_script(c(
+    "with_rows <- function(query, password, use) use()",
+    sprintf("info <- profileCUDA(file = '%s', {", log),
+    '  with_rows("select *',
+    '    from salaries", password = "S3CR3T1", function() { launch() })',
+    '  with_rows("query", password =',
+    '    "S3CR3T1", function() { launch() })',
+    "})",
+    "neighbour <- 1"
+  ))
+  expect_equal(info$srcline, c(4, 6))
+  expect_no_match(readLines(log), "S3CR3T")
+  page <- readLines(cudaReport(info))
+  expect_no_match(page, "S3CR3T|salaries")
+  expect_match(page, "neighbour", all = FALSE)
+  # Logs that were saved earlier have such a line whole.
+  expect_equal(mask_literals('rest", password = "S3CR3T", f())', "R"), 'rest"\u2026"')
+})
+
+test_that("ranges that only sound like secrets stay apart", {
+  names <- c("pass: forward", "pass: backward", "decode token=1", "decode token=2")
+  info <- with_standin(names = names, {
+    profileCUDA(
+      for (name in c(names, "password=S3CR3T", paste0("token=", strrep("S3CR3T", 5)))) {
+        cudaRange(name, standin("launch", 1))
+      }
+    )
+  })
+  expected <- c(names, "password=\u2026", "token=\u2026")
+  expect_equal(info$range, expected)
+  expect_equal(readCUDAProfile(writeCUDAProfile(info, tempfile()))$range, expected)
+})
 
 test_that("what is sent on tells nothing of its author, unless it is verbatim", {
   skip_if_not_installed("jsonlite")

@@ -27,22 +27,31 @@ test_that("the log of a job that fails outlives R, where the message says", {
     "tryCatch(profileCUDA({ launch(); stop('diverged') }), error = function(error) quit(status = 1))",
     "profileCUDA({ launch(); quit(status = 1) })",
     "cudaProfiler(); launch(); stop('diverged')",
+    "try(profileCUDA({ launch(); stop('diverged') })); stop('failed')",
+    "tryCatch(profileCUDA({ launch(); stop() }), finally = lastCUDAProfile())",
+    "(function() { cudaProfiler(); on.exit(cudaStopProfiler()); launch(); stop('diverged') })()",
     sprintf("profileCUDA({ launch(); stop('diverged') }, '%s')", own)
   )
   logs <- vapply(jobs, function(job) log_named_in(run_job(cache, job)), "", USE.NAMES = FALSE)
   for (log in logs) {
     expect_equal(nrow(expect_silent(readCUDAProfile(log))), 1)
   }
-  expect_setequal(list.files(cache, recursive = TRUE, full.names = TRUE), logs[1:4])
-  expect_equal(logs[5], own)
+  expect_setequal(list.files(cache, recursive = TRUE, full.names = TRUE), logs[1:7])
+  expect_equal(logs[8], own)
   expect_equal(file.mode(dirname(logs[1])), as.octmode("700"))
 })
 
 test_that("a job that gets over its failure, or has none, leaves nothing", {
   cache <- withr::local_tempdir()
-  said <- run_job(cache, "try(profileCUDA(stop('once')))", "info <- profileCUDA(launch())")
-  expect_match(said, "lastCUDAProfile")
-  expect_no_match(said, "exiting")
+  jobs <- c(
+    "try(profileCUDA(stop('once'))); info <- profileCUDA(launch())",
+    "try(profileCUDA(stop('once'))); info <- lastCUDAProfile()",
+    "log <- cudaProfiler(); launch(); cudaStopProfiler(); info <- readCUDAProfile(log)",
+    "{ info <- profileCUDA(launch()); quit() }"
+  )
+  for (job in jobs) {
+    expect_no_match(run_job(cache, job), "exiting|halted")
+  }
   expect_length(list.files(cache, recursive = TRUE), 0)
 })
 
@@ -79,4 +88,13 @@ test_that("a second profiler does not end one that is capturing", {
   expect_condition_like(result$errors[[1]], "rcuda_busy", "cudaProfiler.. is capturing")
   expect_condition_like(result$errors[[2]], "rcuda_busy", "profileCUDA.. is already running")
   expect_equal(result$counts, 2:1)
+})
+
+test_that("a start after profileCUDA() has finished a paused profiler is not silent", {
+  result <- with_standin({
+    cudaProfiler(start = FALSE)
+    profileCUDA(standin("launch", 1))
+    outcome_of(cudaStartProfiler())
+  })
+  expect_condition_like(result$warnings[[1]], "rcuda_dropped", "Nothing is captured")
 })

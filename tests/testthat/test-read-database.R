@@ -241,3 +241,12 @@ test_that("a call with no end, or a kernel with no name, is damage", {
     expect_warning(readCUDAProfile(nsys_export(change)), "2 damaged rows", class = "rcuda_parse")
   }
 })
+
+test_that("a database's processes are one job, though it has no clock", {
+  job <- readCUDAProfile(nsys_export())
+  expect_equal(sum(cudaCompare(job, job)$after), sum(job$gputime))
+  expect_equal(
+    sum(cudaCompare(job, readCUDAProfile(rep(nsys_export(), 2)))$after),
+    sum(job$gputime)
+  )
+})

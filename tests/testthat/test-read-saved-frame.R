@@ -6,7 +6,10 @@ test_that("a profile that write.csv() saved reads back, with row names or withou
     "1234567890abcdef,a,1.500",
     "1234567890abdeff,b,2.500"
   )
+  described <- timed
+  described$device__attribute_confidential_computing_mode <- "No-CC"
   profiles <- list(
+    described,
     readCUDAProfile(example_log()),
     readCUDAProfile(test_path("fixtures", "workers.csv.gz")),
     read_lines(nvprof_summary_text),

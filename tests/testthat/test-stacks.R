@@ -147,7 +147,7 @@ test_that("while R runs and collects, another thread's launch has a line that R 
     "make <- function(i) eval(parse(text = sprintf(template, i), keep.source = FALSE))",
     "info <- profileCUDA(for (turn in 1:20) {",
     "  launch()",
-    "  { standin('pool_start', 500L); for (i in 1:300) make(i)(i %% 7); gc(FALSE, FALSE, FALSE); standin('pool_wait') }",
+    "  { standin('pool_start', 500L); for (i in 1:300) make(i)(i %% 7); gc(full = FALSE); standin('pool_wait') }",
     "})"
   ))
   by_pool <- info$srcline[rep(c(FALSE, TRUE), c(1, 500))]

@@ -1,5 +1,7 @@
 #include "r/live/frames.h"
 
+#include "privacy/tokens.h"
+
 #include <string.h>
 
 /* A chain that another thread is changing may read as a ring. */
@@ -72,29 +74,43 @@ static const char *name_of(rcuda_peeker *peeker, SEXP call, char *text, size_t c
   return text;
 }
 
-/* Where a string's line begins, without its indentation. `text` is room to work in. */
+/* Where a string's line begins. `text` is room to work in. */
 static size_t start_of_line(rcuda_peeker *peeker, SEXP string, int number, char *text,
                             size_t capacity) {
   size_t offset = 0;
-  for (size_t size; (size = rcuda_r_text(peeker, string, offset, text, capacity)) > 0;) {
-    for (size_t i = 0; i < size; i++, offset++) {
-      if (number == 1 && (text[i] == '\n' || !rcuda_is_blank(text[i]))) return offset;
-      if (text[i] == '\n') number--;
-    }
+  for (size_t size; number > 1 && (size = rcuda_r_text(peeker, string, offset, text, capacity));) {
+    for (size_t i = 0; i < size && number > 1; i++, offset++)
+      number -= text[i] == '\n';
   }
   return offset;
 }
 
-/* A srcfile holds a string for each line or, at the console, one for them all. */
-static const char *line_of(rcuda_peeker *peeker, SEXP srcfile, int number, char *text,
-                           size_t capacity) {
+/* A line that begins inside a string seems to have its strings and its code the wrong way round,
+ * and masking would keep the strings. Then the statement does not seem to begin in code. */
+static bool may_begin_in_string(rcuda_span line, size_t statement_offset) {
+  if (statement_offset > line.size) return rcuda_span_has(line, '"') || rcuda_span_has(line, '\'');
+  return rcuda_open_at_end((rcuda_span){line.text, statement_offset}, RCUDA_R_CODE) !=
+         RCUDA_TOKEN_END;
+}
+
+/* The line that a statement begins on, or if that is not safe, its part from the statement on. A
+ * srcfile holds a string for each line or, at the console, one for them all. */
+static const char *line_of(rcuda_peeker *peeker, SEXP srcfile, int number, int first_byte,
+                           char *text, size_t capacity) {
   SEXP lines = rcuda_r_variable(peeker, srcfile, keys.lines);
   bool is_joined = rcuda_r_length(peeker, lines, STRSXP) == 1;
   SEXP string = rcuda_r_element(peeker, lines, STRSXP, is_joined ? 0 : number - 1);
-  if (!string || number < 1) return NULL;
+  if (!string || number < 1 || first_byte < 1) return NULL;
   size_t start = start_of_line(peeker, string, is_joined ? number : 1, text, capacity);
-  rcuda_span rest = {text, rcuda_r_text(peeker, string, start, text, capacity)};
-  text[rcuda_span_trim(rcuda_span_take(&rest, '\n')).size] = '\0';
+  rcuda_span line = {text, rcuda_r_text(peeker, string, start, text, capacity)};
+  size_t skipped = (size_t)first_byte - 1;
+  if (!may_begin_in_string(line, skipped)) {
+    for (skipped = 0; text[skipped] == ' ' || text[skipped] == '\t';)
+      skipped++;
+  }
+  if (skipped > 0) line.size = rcuda_r_text(peeker, string, start + skipped, text, capacity);
+  line = rcuda_span_trim(rcuda_span_take(&line, '\n'));
+  text[line.text + line.size - text] = '\0';
   return text;
 }
 
@@ -129,5 +145,6 @@ void rcuda_r_frame_describe(rcuda_peeker *peeker, const rcuda_r_frame *frame, SE
   /* The seventh number is the line before any #line directive. */
   int parsed_line =
       rcuda_r_integer(peeker, srcref, rcuda_r_length(peeker, srcref, INTSXP) >= 8 ? 6 : 0);
-  out->frame.code = line_of(peeker, srcfile, parsed_line, out->code, sizeof out->code);
+  out->frame.code = line_of(peeker, srcfile, parsed_line, rcuda_r_integer(peeker, srcref, 1),
+                            out->code, sizeof out->code);
 }
