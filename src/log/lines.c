@@ -67,7 +67,7 @@ bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
 }
 
 void rcuda_skip_empty_lines(rcuda_lines *lines) {
-  if (lines->partial_size > 0) return;
+  if (lines->partial_size > 0 || lines->rest.size == 0) return;
   size_t count = 0;
   while (count < lines->rest.size && lines->rest.text[count] == '\n')
     count++;
