@@ -4,19 +4,27 @@ most_kept_logs <- 10L
 
 # A failure later in the top-level command that stopped a profiler leaves no time to read its log.
 note_stop_in_command <- function(profiler) {
-  if (!interactive() && !isTRUE(profiler$is_just_stopped)) {
-    profiler$is_just_stopped <- TRUE
-    addTaskCallback(function(...) profiler$is_just_stopped <- FALSE)
+  if (!interactive()) {
+    if (is.null(the$just_stopped)) {
+      addTaskCallback(forget_stop)
+    }
+    the$just_stopped <- profiler
   }
+}
+
+forget_stop <- function(...) {
+  the$just_stopped <- NULL
+  FALSE
 }
 
 # Whether R is exiting before the script could use the profile. A failed one is unread until
 # lastCUDAProfile() has given it.
 is_unused <- function(profiler) {
+  is_just_stopped <- !is.null(profiler) && identical(the$just_stopped, profiler)
   if (isTRUE(profiler$has_failed)) {
-    isTRUE(profiler$is_just_stopped) || !isTRUE(profiler$was_given)
+    is_just_stopped || !isTRUE(profiler$was_given)
   } else {
-    is_capturing() || (isTRUE(profiler$is_just_stopped) && !isTRUE(profiler$is_over))
+    is_capturing() || (is_just_stopped && !isTRUE(profiler$is_over))
   }
 }
 

@@ -98,3 +98,13 @@ test_that("a start after profileCUDA() has finished a paused profiler is not sil
   })
   expect_condition_like(result$warnings[[1]], "rcuda_dropped", "Nothing is captured")
 })
+
+test_that("many profiles in one command leave one callback, and none after it", {
+  said <- run_job(
+    withr::local_tempdir(),
+    "count <- function() message('callbacks: ', length(getTaskCallbackNames()))",
+    "{ for (i in 1:3) { cudaProfiler(); cudaStopProfiler(finish = TRUE) }; count() }",
+    "count()"
+  )
+  expect_match(said, "callbacks: 1\ncallbacks: 0")
+})
