@@ -1,4 +1,4 @@
-/* Each list has its struct's columns, in that order: see R/profile-timeline.R. */
+/* Each list has its struct's columns, in that order: see R/model-timeline.R. */
 #include "r/entries.h"
 #include "r/vectors.h"
 #include "timeline/sweep.h"
