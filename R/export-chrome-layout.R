@@ -1,9 +1,6 @@
 # Lays a profile out as a trace's tracks and slices. Times are whole nanoseconds here, so that what
 # nests by these numbers nests in the file.
 
-# None is among torch.profiler's, whose reader would take the events for its own.
-trace_categories <- c(R = "R", range = "range", api = "CUDA", stream = "GPU")
-
 # Returns frames `processes`, `tracks`, `slices` and `memory`, frame_tree()'s `nodes`, and the ends
 # of `arrows`. A slice's `record` is its row of `x`, of `nodes`, or of table `api` or `ranges`.
 trace_layout <- function(x) {

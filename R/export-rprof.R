@@ -1,7 +1,5 @@
 # Rprof()'s format, in which a sample stands for a share of the GPU's time.
 
-rprof_mark <- "^(?:\\w+ profiling: )*sample\\.interval=[\\d.]+$"
-
 # profvis takes a few seconds for so many.
 most_rprof_samples <- 1e4
 
@@ -93,15 +91,4 @@ rprof_names <- function(names) {
 
 show_controls <- function(text) {
   chartr(intToUtf8(1:31), intToUtf8(0x2400 + 1:31), text)
-}
-
-refuse_rprof <- function(source, window) {
-  stop_rcuda(
-    "unsupported",
-    "It is in Rprof's format, which has sampled stacks and no operations.",
-    c(
-      "Open it with profvis::profvis(prof_input = ) or summaryRprof().",
-      "A profile that is written as \"csv\", \"keyvalue\" or \"chrome\" can be read back."
-    )
-  )
 }

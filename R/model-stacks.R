@@ -148,3 +148,5 @@ calls_that_matter <- function(tree, rows, weights) {
 require_stacks <- function(x) {
   side_tables(x)[["stacks"]] %||% stop_lacking("R stacks", "rstack")
 }
+
+block_file <- "<block>"

@@ -1,8 +1,6 @@
 # Gives the profiled block's statements srcrefs of their own where R kept none, as under Rscript.
 # R then tracks the running statement itself, in byte code too, at no cost.
 
-block_file <- "<block>"
-
 is_call_to <- function(code, names) {
   is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
 }

@@ -29,3 +29,19 @@ as_log_format <- function(format) {
   }
   as.integer(matches)
 }
+
+rprof_mark <- "^(?:\\w+ profiling: )*sample\\.interval=[\\d.]+$"
+
+refuse_rprof <- function(source, window) {
+  stop_rcuda(
+    "unsupported",
+    "It is in Rprof's format, which has sampled stacks and no operations.",
+    c(
+      "Open it with profvis::profvis(prof_input = ) or summaryRprof().",
+      "A profile that is written as \"csv\", \"keyvalue\" or \"chrome\" can be read back."
+    )
+  )
+}
+
+# None is among torch.profiler's, whose reader would take the events for its own.
+trace_categories <- c(R = "R", range = "range", api = "CUDA", stream = "GPU")

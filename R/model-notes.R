@@ -189,3 +189,106 @@ why_no_work <- function(tables) {
     }
   )
 }
+
+describe_ending <- function(command, status, signal) {
+  ifelse(
+    is.na(signal),
+    sprintf("%s exited with status %d.", quoted(command), status),
+    sprintf(
+      "%s was killed by signal %d (%s).",
+      quoted(command),
+      status - 128L,
+      encodeString(signal)
+    )
+  )
+}
+
+describe_unprofiled <- function(count) {
+  sprintf("The profiler could not start in %s.", count_of(count, "process", "processes"))
+}
+
+# Whether it was made by profileProgram() or a job script, which see nothing of R.
+is_injected_profile <- function(x) {
+  "# RCUDA_INJECTED 1" %in% side_tables(x)$header$line
+}
+
+program_columns <- list(
+  command = NA_character_,
+  status = NA_integer_,
+  signal = NA_character_,
+  profiled = NA_integer_,
+  unprofiled = NA_integer_
+)
+
+# `programs` is a profile's table `program`, or NULL.
+program_notes <- function(programs) {
+  programs <- typed_table(programs, program_columns)
+  failed <- take_rows(programs, which(programs$status != 0))
+  n_unprofiled <- sum(programs$unprofiled, na.rm = TRUE)
+  c(
+    if (nrow(failed) > 0) unique(describe_ending(failed$command, failed$status, failed$signal)),
+    if (n_unprofiled > 0) describe_unprofiled(n_unprofiled)
+  )
+}
+
+why_program_is_empty <- function(programs, events) {
+  if (is.null(programs)) {
+    return(NULL)
+  }
+  if (isTRUE(sum(programs$profiled) == 0)) {
+    if (isTRUE(sum(programs$unprofiled) == 0)) {
+      paste(
+        "No process of the program initialised CUDA, as far as RCUDA saw. If one should have, run",
+        "cudaDoctor(), and check that no container or remote shell drops the environment variables."
+      )
+    } else {
+      character()
+    }
+  } else if (count_events(events, "start") == 0 && !has_window(events)) {
+    "Capture never began: the program did not call cudaProfilerStart(), or ended within `delay`."
+  }
+}
+
+was_replayed <- function(events) {
+  count_events(events, "replayed") > 0
+}
+
+# What a profile's events say of its counters and hot lines.
+counter_notes <- function(tables) {
+  count <- function(event) count_events(tables$events, event)
+  lines <- tables[["hotlines"]]
+  unlined <- setdiff(lines$kernel, lines$kernel[!is.na(lines$line)])
+  c(
+    if (count("replayed") > 0) {
+      sprintf(
+        "Counters were collected by replaying %s, so wall time and host times are not the program's own.",
+        count_of(count("replayed"), "kernel")
+      )
+    },
+    if (count("uncounted") > 0) {
+      "Counters were asked for, but could not be collected: see cudaDoctor()."
+    },
+    if (count("uncounted_kernels") > 0) {
+      sprintf("CUPTI gave no counters for %s.", count_of(count("uncounted_kernels"), "kernel"))
+    },
+    if (count("uncounted_graphs") > 0) {
+      "Kernels in CUDA graphs cannot be replayed, nor any while one is being built, so they have no counters."
+    },
+    if (count("no_pcsamples") > 0) {
+      "Hot lines were asked for, but could not be sampled: see cudaDoctor()."
+    },
+    if (count("lost_pcsamples") > 0) "Some samples for hot lines were lost, as they came too fast.",
+    if (count("other_context") > 0) {
+      sprintf(
+        "Hot lines leave out %s in a device's other contexts.",
+        count_of(count("other_context"), "launch", "launches")
+      )
+    },
+    if (length(unlined) > 0) {
+      sprintf(
+        "Hot lines go by function for %s with no line information: use loadModule() on source, or nvcc -lineinfo.",
+        count_of(length(unlined), "kernel")
+      )
+    }
+  )
+}
