@@ -130,7 +130,3 @@ database_formats <- function() {
     list(table = "StringTable", read = read_nvprof_database)
   )
 }
-
-any_of <- function(patterns) {
-  paste0("(?:", patterns, ")", collapse = "|")
-}

@@ -31,16 +31,6 @@ split_numbers <- function(cells) {
   parts
 }
 
-# A list with the text of each of the pattern's groups: NA where the pattern does not match.
-captures <- function(pattern, text) {
-  at <- regexpr(pattern, text, ignore.case = TRUE, perl = TRUE)
-  first <- attr(at, "capture.start")
-  last <- first + attr(at, "capture.length") - 1L
-  lapply(seq_len(ncol(first)), function(i) {
-    replace(substring(text, first[, i], last[, i]), is.na(at) | at < 0, NA)
-  })
-}
-
 # A tool's `notation` says whether it `groups` digits, and in how many: "3", or "3,4" where it
 # follows every locale. These give regular expressions for one of the marks "." and ",".
 other_mark <- function(mark) {

@@ -196,13 +196,3 @@ as_io_error <- function(expr) {
   cure <- "Check that it is a whole file, or a connection that can be read."
   as_rcuda_error(expr, "io", "R reports: %s.", cure)
 }
-
-# Called from C too. A byte that is not UTF-8 is shown as <e9>.
-as_valid_utf8 <- function(text) {
-  iconv(text, "UTF-8", "UTF-8", sub = "byte")
-}
-
-mend_utf8 <- function(text) {
-  is_invalid <- !validUTF8(text)
-  replace(text, is_invalid, as_valid_utf8(text[is_invalid]))
-}

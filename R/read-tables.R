@@ -66,10 +66,6 @@ as_first_printed <- function(text) {
   text
 }
 
-matches <- function(pattern, text) {
-  grepl(pattern, text, ignore.case = TRUE, perl = TRUE)
-}
-
 # `open` is the section that has not ended yet. Returns it as it is after these lines.
 read_batch <- function(open, lines, formats, scan) {
   begun <- formats_begun(lines$text, formats)
