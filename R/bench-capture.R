@@ -52,7 +52,7 @@ read_bench_profile <- function() {
     readCUDAProfile(the$profiler$path),
     rcuda_dropped = function(loss) stop_rcuda("dropped", cause, conditionMessage(loss))
   )
-  unrecorded <- if (!"kernel" %in% profile$kind) kernels_went_unrecorded(side_tables(profile))
+  unrecorded <- if (!"kernel" %in% profile$kind) kernels_went_unrecorded(profile)
   if (!is.null(unrecorded)) {
     stop_rcuda("dropped", cause, unrecorded)
   }

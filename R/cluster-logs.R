@@ -2,14 +2,7 @@
 # each start takes back, as the capture thread goes on from where its own part ended.
 
 piece_bytes <- 2^24
-process_header <- "# RCUDA_PROCESS "
 kept_note <- "What it had logged is kept."
-
-# The column `process` of table `runs`, or NULL.
-stated_process <- function(header) {
-  line <- header[startsWith(header, process_header)]
-  if (length(line) > 0) substring(line[1], nchar(process_header) + 1)
-}
 
 gather_logs <- function(profiler, finish) {
   workers <- Filter(function(worker) any(file.exists(as.character(worker$copy))), profiler$workers)

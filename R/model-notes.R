@@ -1,6 +1,7 @@
 # What a profile's events say about what it lacks.
 
-kernels_went_unrecorded <- function(tables) {
+kernels_went_unrecorded <- function(x) {
+  tables <- if (is.data.frame(x)) side_tables(x) else x
   launches <- count_events(tables$events, "launches")
   if (launches == 0 && !has_window(tables$events)) {
     launches <- sum(

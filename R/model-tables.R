@@ -95,3 +95,7 @@ capture_intervals <- function(events) {
   starts <- which(switches$event == "start")
   list(start = switches$time[starts], end = switches$time[starts + 1])
 }
+
+table_of <- function(x, name) {
+  side_tables(x)[[name]]
+}

@@ -51,7 +51,7 @@ parse_shell_words <- function(words) {
 
 # A printed summary has no counters, and a shell has no other way to them.
 format_counter_means <- function(profile) {
-  counters <- intersect(side_tables(profile)[["counters"]]$counter, names(profile))
+  counters <- intersect(table_of(profile, "counters")$counter, names(profile))
   kernels <- take_rows(as.data.frame(profile), profile$kind == "kernel")
   unlist(lapply(unique(kernels$name), function(name) {
     means <- colMeans(take_rows(kernels[counters], kernels$name %in% name), na.rm = TRUE)

@@ -127,3 +127,9 @@ name_runs_apart <- function(runs) {
     names
   )
 }
+
+# The column `process` of table `runs`, or NULL.
+stated_process <- function(header) {
+  line <- header[startsWith(header, process_header)]
+  if (length(line) > 0) substring(line[1], nchar(process_header) + 1)
+}

@@ -45,3 +45,5 @@ refuse_rprof <- function(source, window) {
 
 # None is among torch.profiler's, whose reader would take the events for its own.
 trace_categories <- c(R = "R", range = "range", api = "CUDA", stream = "GPU")
+
+process_header <- "# RCUDA_PROCESS "
