@@ -2,16 +2,6 @@
 
 timed_range <- "cudaBench iteration"
 
-check_not_benchmarking <- function() {
-  if (identical(the$bench_pid, Sys.getpid())) {
-    stop_rcuda(
-      "busy",
-      "cudaBench() is running, and is using the profiler.",
-      "Take the inner call out of the expression that is timed."
-    )
-  }
-}
-
 # Evaluates `code` with a paused profiler of our own, and then puts the user's last one back.
 with_bench_profiler <- function(code) {
   check_not_benchmarking()
@@ -27,7 +17,7 @@ with_bench_profiler <- function(code) {
   log <- tempfile()
   on.exit(suspendInterrupts({
     if (profiler_is_open()) {
-      switch_profiler("finished")
+      switch_session(the$profiler, "finished")
     }
     the$profiler <- users_profiler
     the$bench_pid <- NULL
@@ -40,9 +30,9 @@ with_bench_profiler <- function(code) {
 }
 
 switch_or_stop <- function(mode) {
-  report <- switch_profiler(mode)
-  failure <- report$tracing %||% report$writing
-  if (!is.null(failure)) stop_from_core(failure)
+  status <- switch_session(the$profiler, mode)
+  failure <- status$tracing %||% status$writing
+  if (!is.null(failure)) stop_from_cuda(failure)
 }
 
 # All that has been captured. With records missing, the times would be too short.

@@ -58,28 +58,6 @@ bench_cases <- function(expressions, points, caller) {
   )
 }
 
-# Such as "tiled with size = 256".
-case_labels <- function(keys) {
-  settings <- Map(paste, names(keys)[-1], "=", lapply(keys[-1], format_grid_values))
-  if (length(settings) == 0) {
-    return(keys$expression)
-  }
-  settings <- do.call(paste, c(unname(settings), sep = ", "))
-  if (length(unique(keys$expression)) == 1) settings else paste(keys$expression, "with", settings)
-}
-
-format_grid_values <- function(values) {
-  format_one <- function(value) {
-    if (is.atomic(value) && length(value) %in% 1:3) {
-      paste(format(value, trim = TRUE, scientific = 6, decimal.mark = "."), collapse = "x")
-    } else {
-      sprintf("<%s>", class(value)[1])
-    }
-  }
-  given <- names(values) %||% character(length(values))
-  ifelse(nzchar(given), given, vapply(values, format_one, "", USE.NAMES = FALSE))
-}
-
 # Runs each case once, checks its value against the first, and returns which can run.
 try_cases <- function(cases, check, has_grid) {
   labels <- case_labels(cases$keys)

@@ -60,10 +60,11 @@ paired_ratios <- function(rounds, fastest, noise) {
   )
 }
 
-largest_noise <- function(figures) {
-  max(figures$gpunoise, figures$wallnoise, figures$upper / figures$ratio - 1, 0, na.rm = TRUE)
-}
-
-is_settled <- function(figures, noise) {
-  largest_noise(figures) <= noise
+# A row of a Williams square, there and back. So a steady drift cancels within the round, and over
+# `n_cases` rounds each case follows each other one equally often.
+round_order <- function(round, n_cases) {
+  step <- seq_len(n_cases)
+  zigzag <- step %/% 2L * ifelse(step %% 2L == 0L, 1L, -1L)
+  there <- (zigzag + round - 1L) %% n_cases + 1L
+  c(there, rev(there))
 }

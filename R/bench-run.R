@@ -8,10 +8,6 @@ warm_up_seconds <- 0.1
 # The whole log is read after each batch, so it must not grow without end.
 most_logged_calls <- 1e6
 
-seconds_now <- function() {
-  proc.time()[["elapsed"]]
-}
-
 # Returns bench_figures() for the functions `runs`.
 run_rounds <- function(runs, flush, by, noise, max_time) {
   device <- getDeviceProperties(cuGetContext()$device)
@@ -62,15 +58,6 @@ time_runs <- function(runs, prepare) {
       .Call(rcuda_c_synchronize)
     })
   }
-}
-
-# A row of a Williams square, there and back. So a steady drift cancels within the round, and over
-# `n_cases` rounds each case follows each other one equally often.
-round_order <- function(round, n_cases) {
-  step <- seq_len(n_cases)
-  zigzag <- step %/% 2L * ifelse(step %% 2L == 0L, 1L, -1L)
-  there <- (zigzag + round - 1L) %% n_cases + 1L
-  c(there, rev(there))
 }
 
 # A cache does not always evict its oldest line, so the buffer is twice its size.

@@ -90,19 +90,6 @@ cudaBench <- function(
   new_bench(cases$keys, figures, can_run, noise)
 }
 
-bench_columns <- c(
-  "gputime",
-  "walltime",
-  "gpunoise",
-  "wallnoise",
-  "ratio",
-  "lower",
-  "upper",
-  "verdict",
-  "iterations",
-  "samples"
-)
-
 # `figures` has the rows that ran.
 new_bench <- function(keys, figures, can_run, noise) {
   rows <- take_rows(figures, match(seq_along(can_run), which(can_run)))

@@ -19,7 +19,8 @@ follow_relaunches <- function(profiler) {
   plan <- future_plan()
   backend <- if (inherits(plan, "cluster")) future_backend(plan)
   nodes <- backend[["workers"]]
-  if (!inherits(backend, "FutureBackend") || !identical(nodes[[1]], profiler$workers[[1]]$node)) {
+  first_node <- profiler$cluster$workers[[1]]$node
+  if (!inherits(backend, "FutureBackend") || !identical(nodes[[1]], first_node)) {
     return()
   }
   rm("workers", envir = backend)
@@ -31,12 +32,12 @@ follow_relaunches <- function(profiler) {
     }
     nodes
   })
-  profiler$backend <- backend
+  profiler$cluster$backend <- backend
 }
 
-stop_following_relaunches <- function(profiler) {
-  backend <- profiler$backend
-  profiler$backend <- NULL
+stop_following_relaunches <- function(cluster) {
+  backend <- cluster$backend
+  cluster$backend <- NULL
   if (!is.null(backend) && exists("workers", backend, inherits = FALSE)) {
     nodes <- backend[["workers"]]
     rm("workers", envir = backend)
@@ -48,18 +49,23 @@ take_relaunched <- function(profiler, before, after) {
   if (length(before) != length(after) || profiler$pid != Sys.getpid()) {
     return()
   }
-  for (i in seq_along(after)) {
-    if (!identical(before[[i]][["con"]], after[[i]][["con"]])) {
-      for (worker in active_workers(profiler)) {
-        if (identical(worker$node[["con"]], before[[i]][["con"]])) {
-          drop_worker(
-            profiler,
-            worker,
-            "has died, and future started another, which has a run of its own."
-          )
-        }
-      }
-      add_worker(profiler, new_worker(after[[i]], i))
+  is_same <- function(node, other) identical(node[["con"]], other[["con"]])
+  for (i in which(!mapply(is_same, before, after))) {
+    for (worker in Filter(function(old) is_same(old$node, before[[i]]), active_workers(profiler))) {
+      reason <- "has died, and future started another, which has a run of its own."
+      drop_worker(profiler, worker, reason)
     }
+    add_worker(profiler, new_worker(after[[i]], paste("worker", i), profiler$folder))
+  }
+}
+
+# The other workers may be at work, and are left alone.
+add_worker <- function(profiler, worker) {
+  states <- c(rep("unwanted", length(profiler$cluster$workers)), "free")
+  profiler$cluster$workers <- c(profiler$cluster$workers, worker)
+  open_workers(profiler, states)
+  if (worker$is_active && profiler$is_running) {
+    reply <- send_request(profiler, list(command = "start"), states)[[length(states)]]$value
+    if (!is.null(reply)) take_reply(profiler, worker, reply)
   }
 }

@@ -24,10 +24,8 @@ mirai_daemons <- function() {
 # A dispatcher holds back all later tasks until every daemon has taken that of everywhere(). So while
 # one daemon is busy, none can be asked.
 dispatcher_falls_idle <- function() {
-  wait_until(
-    function() sum(mirai::info()[c("awaiting", "executing")], na.rm = TRUE) == 0,
-    waits_s[["free"]]
-  )
+  is_idle <- function() sum(mirai::info()[c("awaiting", "executing")], na.rm = TRUE) == 0
+  wait_until(is_idle, waits_s[["free"]])
 }
 
 # Runs on every daemon, which may lack RCUDA.
@@ -79,10 +77,7 @@ call_mirai_nodes <- function(nodes, code, n_free, wait_s) {
 }
 
 await_mirai_tasks <- function(tasks, n_wanted, wait_s) {
-  deadline <- seconds_now() + wait_s
-  while (sum(!vapply(tasks, mirai::unresolved, NA)) < n_wanted && seconds_now() < deadline) {
-    Sys.sleep(0.002)
-  }
+  wait_until(function() sum(!vapply(tasks, mirai::unresolved, NA)) >= n_wanted, wait_s, 0.002)
 }
 
 mirai_failure <- function(task) {

@@ -1,58 +1,35 @@
 # A worker's side of cudaProfiler(cluster = ). A request may come twice, or long after it was sent.
 
-# Raise it when requests or replies change.
-worker_protocol <- 1L
-
-# Runs on a worker, which may lack RCUDA. A reply with `refusal` completes "Worker 1 ...".
-reply_to_caller <- function(request) {
-  rcuda <- if (requireNamespace("RCUDA", quietly = TRUE)) asNamespace("RCUDA")
-  reply <- if (is.null(rcuda)) {
-    list(refusal = "lacks RCUDA. Install it there.")
-  } else if (!identical(rcuda$worker_protocol, request$protocol)) {
-    version <- getNamespaceVersion(rcuda)
-    list(
-      refusal = sprintf(
-        "has RCUDA %s, which cannot take part. Install the caller's version there.",
-        version
-      )
-    )
-  } else {
-    rcuda$serve_request(request)
-  }
-  c(reply, list(host = Sys.info()[["nodename"]], pid = Sys.getpid()))
+# What a worker keeps in `the$service`, from the request "open" until "close".
+new_service <- function(token, profiler, previous) {
+  new_object(
+    token = token, # in each of the caller's requests
+    profiler = profiler,
+    previous = previous, # the worker's own last profiler, which is put back at the close
+    has_finished = FALSE # the caller has asked for the finish
+  )
 }
 
 serve_request <- function(request) {
-  served <- the$served
-  is_known <- identical(served$token, request$token) && identical(served$pid, Sys.getpid())
+  service <- the$service
+  is_known <- identical(service$token, request$token) && service$profiler$pid == Sys.getpid()
   if (!is_known && request$command != "open") {
     return(list())
-  }
-  problems <- list()
-  keep_problem <- function(warning) {
-    problems <<- c(
-      problems,
-      list(list(sub("^rcuda_", "", class(warning)[1]), conditionMessage(warning)))
-    )
-    invokeRestart("muffleWarning")
   }
   serve <- function() {
     switch(
       request$command,
-      open = if (is_known) list(log = served$path) else serve_open(request),
-      start = serve_start(served),
-      stop = serve_stop(served, request$finish),
-      read = serve_read(served, request$offsets),
-      close = serve_close(served)
+      open = if (is_known) list(log = service$profiler$path) else serve_open(request),
+      start = if (is_serving(service)) cudaStartProfiler(),
+      stop = serve_stop(service, request$finish),
+      read = serve_read(service, request$offsets[[process_key(this_process())]]),
+      close = serve_close(service)
     )
   }
-  reply <- tryCatch(
-    withCallingHandlers(serve(), rcuda_warning = keep_problem),
-    error = function(error) {
-      list(refusal = paste("could not be profiled.", gsub("\n", " ", conditionMessage(error))))
-    }
-  )
-  c(reply, list(problems = problems))
+  # The caller has warned of the config's faults, and a stop's reply has the other problems.
+  tryCatch(suppressWarnings(serve(), classes = "rcuda_warning"), error = function(error) {
+    list(refusal = why_unprofiled(conditionMessage(error)))
+  })
 }
 
 # On the caller's machine the log goes in the caller's folder, where it outlives this process.
@@ -60,71 +37,55 @@ serve_open <- function(request) {
   if (profiler_is_open()) {
     return(list(refusal = "is already being profiled. Call cudaStopProfiler(finish = TRUE) there."))
   }
-  is_local <- request$host == Sys.info()[["nodename"]] && file.access(request$folder, 2) == 0
+  is_local <- request$host == this_process()$host && file.access(request$folder, 2) == 0
   log <- tempfile("worker", if (is_local) request$folder else tempdir(check = TRUE))
   config <- tempfile(tmpdir = dirname(log))
   on.exit(unlink(config))
   writeBin(request$config, config)
   previous <- the$profiler
-  # The caller has warned of the config's faults.
-  suppressWarnings(
-    do.call(cudaProfiler, c(list(log, config, start = FALSE), request$arguments)),
-    classes = "rcuda_config"
-  )
-  the$served <- list2env(
-    list(token = request$token, process = request$process, previous = previous),
-    the$profiler
-  )
+  do.call(cudaProfiler, c(list(log, config, start = FALSE), request$arguments))
+  the$profiler$process <- request$process
+  the$service <- new_service(request$token, the$profiler, previous)
   list(log = log)
 }
 
 # The worker's own code may have finished the profiler, or set up another.
-is_serving <- function(served) {
-  identical(served, the$profiler) && profiler_is_open()
+is_serving <- function(service) {
+  identical(service$profiler, the$profiler) && profiler_is_open()
 }
 
-serve_start <- function(served) {
-  if (is_serving(served)) {
-    cudaStartProfiler()
-  }
-  list()
-}
-
-# The log's first `settled` bytes will not change.
-serve_stop <- function(served, finish) {
-  if (is_serving(served)) {
-    served$has_finished <- finish
+serve_stop <- function(service, finish) {
+  profiler <- service$profiler
+  if (is_serving(service)) {
+    service$has_finished <- finish
     cudaStopProfiler(finish)
-  } else if (!isTRUE(served$has_finished)) {
-    served$remark <- "ended its capture early, as cudaStopProfiler(finish = TRUE) there does."
   }
-  # Asking the driver would initialise CUDA, and so spoil it for the worker's children.
-  if (Sys.getenv("CUDA_VISIBLE_DEVICES", "0") %in% c("", "-1")) {
-    served$remark <- "has no GPU, as CUDA_VISIBLE_DEVICES hides them all."
+  # Asking the driver for its GPUs would initialise CUDA, which the worker's children could then not use.
+  lack <- if (Sys.getenv("CUDA_VISIBLE_DEVICES", "0") %in% c("", "-1")) {
+    "has no GPU, as CUDA_VISIBLE_DEVICES hides them all."
+  } else if (!is_serving(service) && !service$has_finished) {
+    "ended its capture early, as cudaStopProfiler(finish = TRUE) there does."
   }
-  size <- file.size(served$path)
-  list(size = size, settled = served$own_bytes %||% size, remark = served$remark)
+  title <- worker_title(c(this_process(), process = profiler$process))
+  problems <- with_title(profiler$problems, title)
+  if (!is.null(lack)) {
+    problems <- c(problems, list(new_problem("worker", paste(title, lack))))
+  }
+  size <- file.size(profiler$path)
+  list(size = size, settled = profiler$own_bytes %||% size, problems = problems)
 }
 
-serve_read <- function(served, offsets) {
-  offset <- offsets[[process_key(Sys.info()[["nodename"]], Sys.getpid())]]
-  if (!is.null(offset)) {
-    list(piece = memCompress(read_stretch(served$path, offset, piece_bytes), "gzip"))
-  }
+serve_read <- function(service, offset) {
+  if (!is.null(offset)) list(piece = memCompress(read_piece(service$profiler$path, offset), "gzip"))
 }
 
-serve_close <- function(served) {
+serve_close <- function(service) {
   on.exit({
-    unlink(served$path)
-    if (identical(served, the$profiler)) {
-      the$profiler <- served$previous
+    unlink(service$profiler$path)
+    if (identical(service$profiler, the$profiler)) {
+      the$profiler <- service$previous
     }
-    the$served <- NULL
+    the$service <- NULL
   })
-  serve_stop(served, finish = TRUE)
-  list()
-}
-
-process_key <- function(host, pid) {
-  paste(host, pid)
+  if (is_serving(service)) cudaStopProfiler(finish = TRUE)
 }

@@ -34,16 +34,16 @@ tell_socket_node <- function(node, code) {
 
 new_socket_call <- function(node) {
   the$n_calls <- sum(the$n_calls, 1)
-  call <- new.env(parent = emptyenv())
-  call$connection <- node$con
-  call$tag <- paste("RCUDA", the$n_calls)
-  call$is_awaited <- FALSE
   # A closed connection's number may have gone to another since.
   present <- tryCatch(getConnection(node$con), error = function(error) NULL)
-  if (!identical(attr(present, "conn_id"), attr(node$con, "conn_id"))) {
-    call$answer <- list(failure = "stopped")
-  }
-  call
+  is_open <- identical(attr(present, "conn_id"), attr(node$con, "conn_id"))
+  new_object(
+    connection = node$con,
+    tag = paste("RCUDA", the$n_calls), # which the node's answer repeats
+    is_awaited = FALSE,
+    answer = if (!is_open) list(failure = "stopped"),
+    held = list() # the user's answers that came before ours
+  )
 }
 
 # Evaluates `transfer`, which fails if the node has died.

@@ -1,5 +1,30 @@
 # Requests to a profiler's workers, and what becomes of one that cannot answer.
 
+new_worker <- function(node, process, folder) {
+  new_object(
+    node = node,
+    process = process, # "worker 1"
+    host = node[["host"]], # and from its first reply, its own name for the host
+    pid = NULL,
+    log = NULL, # its log's path on its host, once it has a profiler
+    copy = tempfile("copy", folder), # the caller's copy of that log
+    size = 0, # the log's size at the last stop
+    settled = 0, # how many of those bytes will not change
+    reply = NULL, # its latest
+    is_active = TRUE, # it has not been dropped
+    is_late = FALSE # it was too busy to answer the last request
+  )
+}
+
+this_process <- function() {
+  list(host = Sys.info()[["nodename"]], pid = Sys.getpid())
+}
+
+# Of a worker, a reply or this_process().
+process_key <- function(process) {
+  paste(process$host, process$pid)
+}
+
 # For each state of a node, what completes "Worker 1 ...".
 unreachable <- c(
   busy = "was busy with a task. Wait for its result first.",
@@ -15,7 +40,7 @@ why_unreachable <- function(worker, state) {
 }
 
 active_workers <- function(profiler) {
-  Filter(function(worker) worker$is_active, profiler$workers)
+  Filter(function(worker) worker$is_active, profiler$cluster$workers)
 }
 
 worker_title <- function(worker) {
@@ -24,18 +49,59 @@ worker_title <- function(worker) {
 }
 
 probe_workers <- function(profiler) {
-  workers <- profiler$workers
+  workers <- profiler$cluster$workers
   is_wanted <- vapply(workers, function(worker) worker$is_active || !is.null(worker$log), NA)
   probe_nodes(lapply(workers, `[[`, "node"), is_wanted)
 }
 
+# Raise it when requests or replies change.
+worker_protocol <- 2L
+
+# Runs on a worker, which may lack RCUDA. A reply's `refusal` completes "Worker 1 ...".
+reply_to_caller <- function(request) {
+  rcuda <- if (requireNamespace("RCUDA", quietly = TRUE)) asNamespace("RCUDA")
+  reply <- if (is.null(rcuda)) {
+    list(refusal = "lacks RCUDA. Install it there.")
+  } else if (!identical(rcuda$worker_protocol, request$protocol)) {
+    refusal <- "has RCUDA %s, which cannot take part. Install the caller's version there."
+    list(refusal = sprintf(refusal, getNamespaceVersion(rcuda)))
+  } else {
+    rcuda$serve_request(request)
+  }
+  c(reply, list(host = Sys.info()[["nodename"]], pid = Sys.getpid()))
+}
+
+# Returns call_nodes()'s answers. The `token` tells this profiler's requests from an earlier one's.
 send_request <- function(profiler, request, states) {
+  workers <- profiler$cluster$workers
+  request <- c(request, list(protocol = worker_protocol, token = basename(profiler$folder)))
   reply <- bare_function(reply_to_caller)
-  code <- lapply(profiler$workers, function(worker) {
-    common <- list(protocol = worker_protocol, token = profiler$token, process = worker$process)
-    as.call(list(reply, c(request, common)))
+  code <- lapply(workers, function(worker) {
+    as.call(list(reply, c(request, process = worker$process)))
   })
-  call_nodes(lapply(profiler$workers, `[[`, "node"), code, states)
+  call_nodes(lapply(workers, `[[`, "node"), code, states)
+}
+
+# Sets up a profiler on each free worker. Those whose state is "unwanted" are left as they are.
+open_workers <- function(profiler, states) {
+  answers <- if ("free" %in% states) {
+    send_request(profiler, profiler$cluster$opening, replace(states, states == "busy", "unwanted"))
+  } else {
+    lapply(states, function(state) list(failure = state))
+  }
+  seen <- character()
+  for (i in which(states != "unwanted")) {
+    worker <- profiler$cluster$workers[[i]]
+    reply <- answers[[i]]$value
+    if (is.null(reply) || process_key(reply) %in% seen) {
+      state <- if (states[i] == "busy") "busy" else answers[[i]]$failure %||% "died"
+      drop_worker(profiler, worker, why_unreachable(worker, state))
+    } else {
+      list2env(list(host = reply$host, pid = reply$pid, log = reply$log), worker)
+      take_reply(profiler, worker, reply)
+    }
+    seen <- c(seen, process_key(reply))
+  }
 }
 
 # Sets each active worker's `reply`, or `is_late`, or drops it. A reply says whose it is, as under
@@ -43,18 +109,19 @@ send_request <- function(profiler, request, states) {
 ask_workers <- function(profiler, request, states) {
   answers <- send_request(profiler, request, states)
   replies <- Filter(length, lapply(answers, `[[`, "value"))
-  keys <- vapply(replies, function(reply) process_key(reply$host, reply$pid), "")
-  for (i in which(vapply(profiler$workers, `[[`, NA, "is_active"))) {
-    worker <- profiler$workers[[i]]
+  keys <- vapply(replies, process_key, "")
+  for (i in which(vapply(profiler$cluster$workers, `[[`, NA, "is_active"))) {
+    worker <- profiler$cluster$workers[[i]]
+    own_replies <- replies[keys == process_key(worker)]
     state <- c(answers[[i]]$failure, unlist(lapply(answers, `[[`, "failure")), "died")[1]
-    worker$is_late <- !worker$key %in% keys && state == "busy"
-    for (reply in replies[keys == worker$key]) {
+    worker$is_late <- length(own_replies) == 0 && state == "busy"
+    for (reply in own_replies) {
       take_reply(profiler, worker, reply)
     }
-    if (!worker$key %in% keys && !worker$is_late) {
-      if (state == "stopped") {
-        await_last_stop(worker)
-      }
+    if (length(own_replies) == 0 && !worker$is_late) {
+      # A worker that was stopped finishes its log as it quits.
+      is_done <- function() state != "stopped" || !has_local_log(worker) || ends_in_stop(worker$log)
+      wait_until(is_done, waits_s[["travel"]])
       drop_worker(profiler, worker, why_unreachable(worker, state))
     }
   }
@@ -62,8 +129,7 @@ ask_workers <- function(profiler, request, states) {
 
 take_reply <- function(profiler, worker, reply) {
   worker$reply <- reply
-  relay_problems(profiler, worker_title(worker), reply$problems)
-  note_absence(profiler, sprintf("%s %s", worker_title(worker), reply$remark))
+  note_problems(profiler, reply$problems)
   if (!is.null(reply$refusal)) drop_worker(profiler, worker, reply$refusal)
 }
 
@@ -71,19 +137,9 @@ has_local_log <- function(worker) {
   !is.null(worker$log) && dirname(worker$log) == dirname(worker$copy) && file.exists(worker$log)
 }
 
-# A worker finishes its log as it quits.
-await_last_stop <- function(worker) {
-  deadline <- seconds_now() + waits_s[["travel"]]
-  while (has_local_log(worker) && !ends_in_stop(worker$log) && seconds_now() < deadline) {
-    Sys.sleep(0.01)
-  }
-}
-
 drop_worker <- function(profiler, worker, reason) {
   is_kept <- has_local_log(worker) && file.copy(worker$log, worker$copy, overwrite = TRUE)
   worker$is_active <- FALSE
-  note_absence(
-    profiler,
-    paste(c(worker_title(worker), reason, if (is_kept) kept_note), collapse = " ")
-  )
+  text <- paste(c(worker_title(worker), reason, if (is_kept) kept_note), collapse = " ")
+  note_problem(profiler, "worker", text)
 }

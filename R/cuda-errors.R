@@ -1,25 +1,20 @@
-# Called from C, with rcuda_describe_error()'s list.
-stop_from_core <- function(error) {
+# The errors of the driver and CUPTI, with their cures.
+
+# C calls this for the kinds "driver" and "busy", with rcuda_describe_error()'s list.
+stop_from_cuda <- function(error) {
   if (error$kind == "driver") {
-    if (error$name == "CUDA_ERROR_NOT_INITIALIZED") {
-      note_refused_fork()
-    }
-    restart <- error$name %in% fatal_errors
-    cure <- if (restart) fatal_cure else driver_cure(error$name)
-    stop_rcuda(
-      "driver",
-      error$message,
-      cure,
-      code = error$code,
-      name = error$name,
-      restart = restart
-    )
+    name <- error$name
+    restart <- name %in% fatal_errors
+    cure <- if (restart) fatal_cure else driver_cure(name)
+    stop_rcuda("driver", error$message, cure, code = error$code, name = name, restart = restart)
   }
   if (error$kind == "busy" && error$code != 0) {
     stop_cupti_held()
   }
   stop_rcuda(error$kind, error$message, line = error$line)
 }
+
+stop_from_core <- stop_from_cuda
 
 # After any of these the driver fails every call in the process.
 fatal_errors <- paste0(
@@ -69,4 +64,35 @@ driver_cure <- function(name) {
     return("Run cudaDoctor() to check the driver and CUPTI.")
   )
   c(cure, "R need not be restarted.")
+}
+
+# Other tools that take CUPTI for themselves, known by the variables that they set for a program.
+injected_tool <- function() {
+  if (basename(Sys.getenv("CUDA_INJECTION64_PATH")) == "libToolsInjection64.so") {
+    "Nsight Systems (nsys)"
+  } else if (nzchar(Sys.getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR"))) {
+    "Nsight Compute (ncu)"
+  }
+}
+
+# The driver loads such a tool only as CUDA starts. Before that we could take CUPTI, and the tool
+# would then get no records.
+check_no_other_tool <- function() {
+  if (!is.null(injected_tool())) stop_cupti_held()
+}
+
+stop_cupti_held <- function() {
+  library <- Sys.getenv("CUDA_INJECTION64_PATH")
+  holder <- if (!is.null(injected_tool())) {
+    injected_tool()
+  } else if (nzchar(library)) {
+    sprintf("The tool that CUDA_INJECTION64_PATH names, %s,", quoted(library))
+  } else {
+    "Another tool, such as Nsight or cuda-gdb,"
+  }
+  stop_rcuda(
+    "busy",
+    paste(holder, "holds CUPTI."),
+    "Run R without it. Under Nsight, mark a region with cudaStartProfiler() and cudaStopProfiler() alone."
+  )
 }

@@ -87,37 +87,15 @@ examine_injection <- function() {
   finding(TRUE, paste0("In a job script, export CUDA_INJECTION64_PATH=", injected_library()))
 }
 
-examine_counter_permission <- function(
-  parameters = "/proc/driver/nvidia/params",
-  status = "/proc/self/status"
-) {
-  setting <- if (file.exists(parameters)) {
-    grep("^RmProfilingAdminOnly:", readLines(parameters), value = TRUE)
+examine_counter_permission <- function(is_allowed = counters_are_allowed()) {
+  if (is.na(is_allowed)) {
+    cure <- "Under WSL2, allow them on Windows: NVIDIA Control Panel, Developer, Manage GPU Performance Counters."
+    finding(NA, "The driver does not say whether they are allowed.", cure)
+  } else if (is_allowed) {
+    finding(TRUE, "Allowed.")
+  } else {
+    finding(FALSE, "Allowed to administrators only. Tracing does not need them.", permission_cure)
   }
-  if (length(setting) == 0) {
-    return(finding(
-      NA,
-      "The driver does not say whether they are allowed.",
-      "Under WSL2, allow them on Windows: NVIDIA Control Panel, Developer, Manage GPU Performance Counters."
-    ))
-  }
-  if (endsWith(setting[1], " 0") || has_admin_capability(status)) {
-    return(finding(TRUE, "Allowed."))
-  }
-  finding(
-    FALSE,
-    "Allowed to administrators only. Tracing does not need them.",
-    permission_cure
-  )
-}
-
-permission_cure <-
-  "Put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in a file under /etc/modprobe.d, and reboot."
-
-has_admin_capability <- function(status) {
-  cap_sys_admin <- 2^21
-  mask <- grep("^CapEff:", readLines(status), value = TRUE)
-  isTRUE(bitwAnd(strtoi(substring(mask, nchar(mask) - 5), 16L), cap_sys_admin) > 0)
 }
 
 examine_trace <- function() {

@@ -25,20 +25,6 @@ format.CUDABench <- function(x, n = 20, width = cli::console_width(), ...) {
   )
 }
 
-# Its ratios mean nothing without the one row that they are taken against.
-is_intact_bench <- function(x) {
-  !is.null(attr(x, "by")) &&
-    identical(names(x)[1], "expression") &&
-    identical(utils::tail(names(x), length(bench_columns)), bench_columns) &&
-    sum(x$verdict %in% "fastest") == 1 &&
-    !anyNA(x$verdict)
-}
-
-# The columns `expression` and the grid's.
-bench_keys <- function(x) {
-  as.data.frame(x)[setdiff(names(x), bench_columns)]
-}
-
 bench_headline <- function(x) {
   labels <- quoted(trim_text(case_labels(bench_keys(x)), 60))
   by <- attr(x, "by")

@@ -3,7 +3,7 @@
 #' `cudaProfiler()` sets up a log, and by default starts capturing into it. `cudaStopProfiler()`
 #' pauses and `cudaStartProfiler()` resumes, as often as you like. After each stop the log is
 #' complete, asynchronous work included, and [readCUDAProfile()] can read it. [profileCUDA()] does
-#' all of this round one expression.
+#' all of this around one expression.
 #'
 #' Capture covers every kernel, copy and memset in the process: from any library, thread, stream,
 #' context or device, and inside CUDA graphs. It serialises kernels only for counters, and does not itself
@@ -113,57 +113,18 @@ cudaProfiler <- function(
   check_not_benchmarking()
   check_not_in_expression()
   check_path(file)
-  check_capture_limits(start, delay, duration, maxOperations)
-  log_format <- as_log_format(format)
-  settings <- read_config(config, counters)
-  pattern <- as_kernel_pattern(kernels, settings$counters)
-  workers <- as_workers(cluster)
-  if (missing(format)) {
-    log_format <- settings$format %||% log_format
-  }
-  if (missing(start)) {
-    start <- as.logical(settings$start %||% start)
-  }
-  path <- as_log_path(file, config)
-
-  limits <- as.double(c(delay, duration, maxOperations, getOption("cli.progress_show_after", 2)))
-  profiler <- new_profiler(path, maxOperations)
-  open_own <- function() {
-    .Call(rcuda_c_driver_version) # with no driver, that is the error to give
-    check_no_other_tool()
-    load_library("cupti")
-    check_stack_reading()
-    finish_open_profiler()
-    config_path <- normalizePath(config)
-    .Call(
-      rcuda_c_profiler_open,
-      path,
-      log_format,
-      config_path,
-      settings$core,
-      start,
-      limits,
-      pattern,
-      is.null(workers) && has_workers()
-    )
-    profiler$real_path <- normalizePath(path, mustWork = FALSE)
-    follow_forks(profiler$folder)
-  }
-  if (is.null(workers)) {
-    open_own()
+  given <- setdiff(as.character(names(match.call())), c("", "file", "cluster"))
+  settings <- do.call(new_settings, mget(given, environment()), quote = TRUE)
+  nodes <- as_nodes(cluster)
+  profiler <- new_profiler(as_log_path(file, settings$config), maxOperations)
+  finish_open_profiler()
+  if (is.null(nodes)) {
+    open_session(profiler, settings, has_workers())
   } else {
-    arguments <- list(
-      format = log_format,
-      delay = delay,
-      duration = duration,
-      maxOperations = maxOperations,
-      counters = counters,
-      kernels = kernels
-    )
-    open_with_workers(profiler, open_own, workers, read_bytes(config), arguments)
+    open_with_workers(profiler, settings, nodes)
   }
   the$profiler <- profiler
-  if (start) {
+  if (settings$start) {
     cudaStartProfiler()
   }
   file
@@ -173,23 +134,18 @@ cudaProfiler <- function(
 #' @export
 cudaStartProfiler <- function() {
   check_not_benchmarking()
-  profiler <- if (profiler_is_open()) the$profiler
-  if (is.null(profiler) && !is.null(the$profiler$displaced_log)) {
-    warn_rcuda(
-      "dropped",
-      sprintf(
-        "Nothing is captured: profileCUDA() has finished the profiler of %s.",
-        quoted(the$profiler$displaced_log)
-      ),
-      "Call cudaProfiler() again, with another file."
-    )
+  profiler <- the$profiler
+  if (!profiler_is_open()) {
+    start_without_profiler(profiler$displaced_log)
+    return(invisible())
   }
-  take_back_appendix(profiler)
-  if (is.null(profiler$workers)) {
-    start_own_capture()
+  remove_other_logs(profiler)
+  if (is.null(profiler$cluster)) {
+    start_session(profiler)
   } else {
     start_with_workers(profiler)
   }
+  profiler$is_running <- TRUE
   invisible()
 }
 
@@ -203,101 +159,66 @@ cudaStopProfiler <- function(finish = FALSE) {
     return(invisible())
   }
   profiler <- the$profiler
-  if (!isTRUE(profiler$is_over)) {
+  if (!profiler$is_over) {
     note_stop_in_command(profiler)
   }
-  if (captures_here(profiler)) {
-    switch_profiler("paused")
+  if (has_open_session(profiler)) {
+    stop_session(profiler, "paused")
     .Call(rcuda_c_profiler_mark, FALSE)
-    rescue_log(profiler)
+    # A log that was deleted during a pause stays deleted, and a worker's is its caller's to delete.
+    if (profiler$is_running && is.null(profiler$process)) restore_deleted_log(profiler)
   }
-  stop_workers(profiler, finish)
-  if (finish && captures_here(profiler)) {
-    switch_profiler("finished")
+  if (!is.null(profiler$cluster) && (finish || profiler$is_running)) {
+    stop_workers(profiler, finish)
   }
-  gather_logs(profiler, finish)
-  warn_of_report(profiler)
+  profiler$is_running <- FALSE
+  if (finish && has_open_session(profiler)) {
+    stop_session(profiler, "finished")
+  }
+  append_other_logs(profiler, c(worker_logs(profiler), fork_logs(profiler, finish)))
+  if (finish) {
+    profiler$cluster <- NULL
+    unlink(profiler$folder, recursive = TRUE)
+  }
+  warn_of_problems(profiler)
   invisible()
-}
-
-check_capture_limits <- function(start, delay, duration, maxOperations) {
-  check_flag(start)
-  check_number(delay, "a number of seconds, 0 or more", function(x) x >= 0 && is.finite(x))
-  check_number(duration, "a number of seconds above 0", function(x) x > 0)
-  check_number(maxOperations, "a whole number from 1, or Inf", function(x) is_whole(x, 1, Inf))
-}
-
-# `taken` are files that the log must not replace.
-as_log_path <- function(file, taken) {
-  path <- as_writable_path(file)
-  if (
-    normalizePath(path, mustWork = FALSE) %in%
-      normalizePath(c(taken, "/dev/null"), mustWork = FALSE)
-  ) {
-    stop_rcuda(
-      "io",
-      sprintf("%s cannot be the log.", quoted(file)),
-      "Choose a file of its own.",
-      file = file
-    )
-  }
-  check_replaceable(path, "log", file)
-  path
-}
-
-# `folder` is for the logs of other processes, and exists only once there are some.
-new_profiler <- function(path, max_operations) {
-  list2env(
-    list(
-      path = path,
-      folder = tempfile("rcuda"),
-      pid = Sys.getpid(),
-      max_operations = max_operations,
-      has_log = TRUE
-    ),
-    parent = emptyenv()
-  )
-}
-
-start_own_capture <- function() {
-  is_marked <- .Call(rcuda_c_profiler_mark, TRUE)
-  if (profiler_is_open()) {
-    failure <- switch_profiler("running")$tracing
-    if (!is.null(failure)) {
-      switch_profiler("finished")
-      stop_from_core(failure)
-    }
-    the$profiler$is_running <- TRUE
-  } else if (!is_marked) {
-    cuGetContext()
-    .Call(rcuda_c_profiler_mark, TRUE)
-  }
-}
-
-# A forked child leaves its parent's profiler alone.
-profiler_is_open <- function() {
-  profiler <- the$profiler
-  identical(profiler$pid, Sys.getpid()) && (!is.null(profiler$workers) || captures_here(profiler))
-}
-
-is_capturing <- function() {
-  profiler_is_open() && (isTRUE(the$profiler$is_running) || isTRUE(the$profiler$workers_run))
-}
-
-captures_here <- function(profiler) {
-  is.null(profiler$own_failure) && .Call(rcuda_c_profiler_is_open)
 }
 
 finish_open_profiler <- function() {
   if (profiler_is_open()) cudaStopProfiler(finish = TRUE)
 }
 
-profiler_modes <- c("paused", "running", "finished")
+# Marks the start for Nsight. The driver refuses that while there is no context.
+start_without_profiler <- function(displaced_log) {
+  if (!is.null(displaced_log)) {
+    cause <- "Nothing is captured: profileCUDA() has finished the profiler of %s."
+    cure <- "Call cudaProfiler() again, with another file."
+    warn_rcuda("dropped", sprintf(cause, quoted(displaced_log)), cure)
+  }
+  if (!.Call(rcuda_c_profiler_mark, TRUE)) {
+    cuGetContext()
+    .Call(rcuda_c_profiler_mark, TRUE)
+  }
+}
 
-# Waits until the capture thread has made the switch, and returns its report.
-switch_profiler <- function(mode) {
-  the$profiler$report <- .Call(
-    rcuda_c_profiler_switch,
-    match(mode, profiler_modes) - 1L
-  )
+# Each stop appends other processes' logs to this one's. Each start removes them again, since the
+# capture thread goes on writing where it left off.
+append_other_logs <- function(profiler, logs) {
+  if (length(logs) == 0 && is.null(profiler$cluster)) {
+    return()
+  }
+  remove_other_logs(profiler)
+  profiler$own_bytes <- file.size(profiler$path)
+  fail <- function(condition) {
+    cause <- sprintf("The logs of other processes could not be added to %s.", quoted(profiler$path))
+    note_problem(profiler, "io", cause, conditionMessage(condition))
+  }
+  # A worker's own run gets its name when the caller appends it.
+  process <- if (is.null(profiler$process)) "caller"
+  tryCatch(append_processes(profiler$path, logs, process), warning = fail, error = fail)
+}
+
+remove_other_logs <- function(profiler) {
+  truncate_file(profiler$path, profiler$own_bytes)
+  profiler$own_bytes <- NULL
 }

@@ -54,19 +54,20 @@ cudaCounters <- function(pattern = "", device = 0L) {
   counters_of_chip(chip_name(as.integer(device)), pattern)
 }
 
-# Asking attaches CUPTI, which slows every launch. A profiler's finish lets go of it where that is safe.
+# Asking attaches CUPTI, which slows every launch. So this opens an empty session, whose finish
+# releases CUPTI where that is safe.
 chip_name <- function(device) {
   if (!profiler_is_open()) {
     log <- tempfile()
     config <- .Call(rcuda_c_parse_config, raw())$core
     .Call(rcuda_c_profiler_open, log, cudaCSV, log, config, FALSE, c(0, Inf, 0, Inf), NULL, FALSE)
     on.exit({
-      .Call(rcuda_c_profiler_switch, match("finished", profiler_modes) - 1L)
+      .Call(rcuda_c_profiler_switch, session_modes[["finished"]])
       unlink(log)
     })
   }
   tryCatch(.Call(rcuda_c_chip_name, device), rcuda_permission = function(error) {
-    stop_rcuda("permission", paste("The counters cannot be listed.", denial_cause), denial_cure())
+    stop_rcuda("permission", paste("The counters cannot be listed.", denial_cause), denial_cure)
   })
 }
 
@@ -80,108 +81,4 @@ counters_of_chip <- function(chip, pattern = "") {
   counters <- take_rows(counters, is_wanted)
   in_order <- order(is_metric[is_wanted], counters$name, method = "radix")
   take_rows(counters[c("name", "unit", "description", "metric", "approximate")], in_order)
-}
-
-check_pattern <- function(x, name = deparse1(substitute(x))) {
-  is_valid <- is_string(x) && !inherits(tryCatch(grepl(x, ""), condition = identity), "condition")
-  if (!is_valid) stop_argument(name, "a regular expression", x)
-}
-
-check_counters <- function(counters, known_words) {
-  if (!is.character(counters) || anyNA(counters)) {
-    stop_argument("counters", "counters' names", counters)
-  }
-  is_counter <- function(word) {
-    grepl("^[A-Za-z0-9_.]+$", word) &&
-      length(.Call(rcuda_c_parse_config, charToRaw(word))$counters) > 0
-  }
-  for (word in Filter(Negate(is_counter), mend_utf8(counters))) {
-    stop_rcuda(
-      "argument",
-      sprintf("%s in `counters` is no counter or set of counters.", quoted(word)),
-      sprintf(
-        "Did you mean '%s'? cudaCounters() lists them.",
-        nearest_word(word, Filter(is_counter, known_words))
-      )
-    )
-  }
-}
-
-# The core's regular expressions are POSIX's, which lack two of R's abbreviations.
-as_kernel_pattern <- function(kernels, counters) {
-  if (is.null(kernels)) {
-    return(NULL)
-  }
-  check_pattern(kernels)
-  if (length(counters) == 0) {
-    stop_rcuda(
-      "argument",
-      "`kernels` chooses which kernels get counters, but no counter is named.",
-      "Give `counters` too, or subset the profile afterwards."
-    )
-  }
-  unescaped <- "(?<!\\\\)((?:\\\\\\\\)*)\\\\"
-  kernels <- gsub(paste0(unescaped, "d"), "\\1[0-9]", kernels, perl = TRUE)
-  gsub(paste0(unescaped, "D"), "\\1[^0-9]", kernels, perl = TRUE)
-}
-
-# Each is list(kind, cause, cure), from a profiler's report.
-counter_problems <- function(report) {
-  explain <- function(failure, cause) {
-    if (is.null(failure)) {
-      return(NULL)
-    }
-    # Some CUPTIs give an unknown error for a refusal.
-    is_denied <- failure$kind == "permission" ||
-      (failure$kind == "unsupported" &&
-        failure$code != 0 &&
-        isFALSE(examine_counter_permission()$ok))
-    if (is_denied) {
-      list(
-        "permission",
-        paste(cause, denial_cause),
-        denial_cure()
-      )
-    } else {
-      list(failure$kind, cause, failure$message)
-    }
-  }
-  unknown <- report$unknown_counters
-  Filter(
-    length,
-    list(
-      explain(report$counting, "The counters could not be collected, so they are NA from then on."),
-      explain(
-        report$sampling,
-        "There are no hot lines, as 'pcsampling' could not use the GPU's counters."
-      ),
-      if (isTRUE(report$chose_none)) {
-        list(
-          "config",
-          "`kernels` has matched no kernel, so the counters are NA.",
-          "It is matched against the column `name`."
-        )
-      },
-      if (!is.null(unknown)) {
-        list(
-          "unsupported",
-          sprintf(
-            "This GPU counts nothing for these names, so their columns are NA: %s.",
-            unknown$message
-          ),
-          "cudaCounters() lists what it offers. For coalescing, use 'gld_efficiency' and 'gst_efficiency'."
-        )
-      }
-    )
-  )
-}
-
-denial_cause <- "This machine keeps them for administrators (ERR_NVGPUCTRPERM)."
-
-denial_cure <- function() {
-  paste(
-    "Run R as root, or ask an administrator for this:",
-    permission_cure,
-    "The option 'blocktimes' needs no permission."
-  )
 }

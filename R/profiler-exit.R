@@ -2,7 +2,8 @@
 
 most_kept_logs <- 10L
 
-# A failure later in the top-level command that stopped a profiler leaves no time to read its log.
+# If the top-level command that stops a profiler then fails, the script has had no chance to read
+# the log. R runs the callback only after a command that succeeds.
 note_stop_in_command <- function(profiler) {
   if (!interactive()) {
     if (is.null(the$just_stopped)) {
@@ -17,27 +18,29 @@ forget_stop <- function(...) {
   FALSE
 }
 
-# Whether R is exiting before the script could use the profile. A failed one is unread until
-# lastCUDAProfile() has given it.
+# Whether R is exiting before the script could use the profile.
 is_unused <- function(profiler) {
-  is_just_stopped <- !is.null(profiler) && identical(the$just_stopped, profiler)
-  if (isTRUE(profiler$has_failed)) {
-    is_just_stopped || !isTRUE(profiler$was_given)
+  is_just_stopped <- identical(the$just_stopped, profiler)
+  if (profiler$has_failed) {
+    is_just_stopped || !profiler$was_given
   } else {
-    is_capturing() || (is_just_stopped && !isTRUE(profiler$is_over))
+    is_capturing() || (is_just_stopped && !profiler$is_over)
   }
 }
 
 finish_at_exit <- function() {
   profiler <- the$profiler
-  is_wanted <- !interactive() && is.null(profiler$process) && is_unused(profiler)
+  is_wanted <- !interactive() &&
+    !is.null(profiler) &&
+    is.null(profiler$process) &&
+    is_unused(profiler)
   finish_open_profiler()
-  if (!is_wanted || !file.exists(profiler$path)) {
+  if (!is_wanted || !isTRUE(file.exists(profiler$path))) {
     return()
   }
   if (startsWith(profiler$path, paste0(normalizePath(tempdir()), "/"))) {
     writeLines(paste("R is exiting.", keep_log(profiler$path)), stderr())
-  } else if (isTRUE(profiler$has_failed)) {
+  } else if (profiler$has_failed) {
     writeLines(paste("R is exiting.", where_log_is(profiler$path)), stderr())
   }
 }
@@ -49,10 +52,8 @@ keep_log <- function(path) {
   kept <- tempfile(format(Sys.time(), "%Y%m%d-%H%M%S-"), folder, ".log")
   if (!suppressWarnings(file.copy(path, kept))) {
     unlink(kept)
-    return(sprintf(
-      "The profile's log could not be kept in %s. Give `file` to keep it.",
-      quoted(folder)
-    ))
+    text <- "The profile's log could not be kept in %s. Give `file` to keep it."
+    return(sprintf(text, quoted(folder)))
   }
   logs <- list.files(folder, "^[0-9]{8}-[0-9]{6}-[0-9a-f]+[.]log$", full.names = TRUE)
   unlink(logs[order(file.mtime(logs), decreasing = TRUE)][-seq_len(most_kept_logs)], expand = FALSE)

@@ -68,20 +68,10 @@ lastCUDAProfile <- function() {
   }
   profiler$was_given <- TRUE
   # The wait for the GPU at the end of profileCUDA() may have been interrupted.
-  if (isTRUE(profiler$is_over)) {
+  if (profiler$is_over) {
     profiler$profile %||% finish_profile(profiler)
   } else {
     readCUDAProfile(profiler$path)
-  }
-}
-
-check_not_in_expression <- function() {
-  if (identical(the$expression_pid, Sys.getpid())) {
-    stop_rcuda(
-      "busy",
-      "profileCUDA() is already running.",
-      "Remove the inner call: the outer one captures its work."
-    )
   }
 }
 
@@ -95,15 +85,15 @@ finish_profile <- function(profiler) {
   if (identical(profiler, the$profiler)) {
     finish_open_profiler()
   }
-  # The process whose log was cut has been named already.
-  profiler$profile <- suppressWarnings(
-    readCUDAProfile(profiler$path),
-    classes = if (length(profiler$absences) > 0) "rcuda_truncated" else character()
-  )
+  # A process whose log was cut has been named already.
+  is_named <- length(missing_records(profiler$problems)) > 0
+  known <- if (is_named) "rcuda_truncated" else character()
+  profiler$profile <- suppressWarnings(readCUDAProfile(profiler$path), classes = known)
   profiler$profile
 }
 
-# Runs while the expression's own condition unwinds the stack, and must not replace it.
+# Runs while the expression's own condition unwinds the stack, and must not replace it. So it signals
+# nothing, not even a message, which a tryCatch() further out could take in its place.
 salvage_profile <- function(profiler) {
   profiler$has_failed <- TRUE
   note_stop_in_command(profiler)
@@ -115,15 +105,5 @@ salvage_profile <- function(profiler) {
     error = function(error) paste("Its profile is lost.", conditionMessage(error))
   )
   text <- paste("The profiled code did not run to its end.", outcome)
-  text <- paste(c(text, profiler$absences), collapse = "\n")
-  if (message_would_exit()) writeLines(text, stderr()) else message(text)
-}
-
-# A tryCatch() that takes messages would get ours in place of the condition on its way there.
-message_would_exit <- function() {
-  takes_messages <- function(frame) {
-    identical(sys.function(frame), tryCatch) &&
-      any(c("condition", "message", "simpleMessage") %in% sys.frame(frame)$classes)
-  }
-  any(vapply(seq_len(sys.nframe()), takes_messages, NA))
+  writeLines(c(text, missing_records(profiler$problems)), stderr())
 }

@@ -30,7 +30,7 @@ as_native <- function(text) {
 }
 
 check_profiler_arguments <- function(...) {
-  known <- names(formals(program_settings))
+  known <- names(formals(new_settings))
   given <- setdiff(names(substitute(list(...))), "")
   unknown <- given[is.na(pmatch(given, known))]
   if (length(unknown) > 0) {
@@ -42,54 +42,29 @@ check_profiler_arguments <- function(...) {
   }
 }
 
-program_settings <- function(
-  config = getOption("CUDAProfilerConfig", system.file("prof.config", package = "RCUDA")),
-  format = "csv",
-  start = TRUE,
-  delay = 0,
-  duration = Inf,
-  maxOperations = 5e6,
-  counters = character(),
-  kernels = NULL
-) {
-  check_not_benchmarking()
-  check_capture_limits(start, delay, duration, maxOperations)
-  log_format <- as_log_format(format)
-  parsed <- read_config(config, counters)
-  list(
-    config = config,
-    added_lines = c(counters, if (!missing(start)) paste("enableonstart", as.integer(start))),
-    format = (if (missing(format)) parsed$format) %||% log_format,
-    kernels = as_kernel_pattern(kernels, parsed$counters),
-    delay = delay,
-    duration = duration,
-    max_operations = maxOperations
-  )
-}
-
 # Every variable is set, if only to nothing, so that none is inherited.
 program_variables <- function(settings, program) {
   library <- injected_library()
-  config <- file.path(program$parts, "config")
-  added <- charToRaw(paste(c("", settings$added_lines), collapse = "\n"))
-  as_write_error(program$path, {
-    writeBin(c(read_bytes(settings$config), added), config)
-    file.create(findings_path(program))
+  folder <- program$profiler$folder
+  config <- file.path(folder, "config")
+  as_write_error(program$profiler$path, {
+    writeBin(with_lines(settings$config_bytes, paste("enableonstart", +settings$start)), config)
+    file.create(status_path(program))
   })
   number <- function(x) sprintf("%.17g", as.double(x))
   c(
     CUDA_INJECTION64_PATH = library,
     NVTX_INJECTION64_PATH = library,
     COMPUTE_PROFILE = "1",
-    COMPUTE_PROFILE_LOG = file.path(gsub("%", "%%", program$parts, fixed = TRUE), "%p@%h.log"),
+    COMPUTE_PROFILE_LOG = file.path(gsub("%", "%%", folder, fixed = TRUE), "%p@%h.log"),
     COMPUTE_PROFILE_CSV = settings$format,
     COMPUTE_PROFILE_CONFIG = config,
-    RCUDA_DELAY = number(settings$delay),
-    RCUDA_DURATION = number(settings$duration),
-    RCUDA_MAX_OPERATIONS = number(settings$max_operations),
+    RCUDA_DELAY = number(settings$limits$delay),
+    RCUDA_DURATION = number(settings$limits$duration),
+    RCUDA_MAX_OPERATIONS = number(settings$limits$maxOperations),
     RCUDA_KERNELS = settings$kernels %||% "",
     RCUDA_CUPTI_FOUND = paste(found_cuptis(), collapse = "\n"),
-    RCUDA_REPORT = findings_path(program)
+    RCUDA_REPORT = status_path(program)
   )
 }
 

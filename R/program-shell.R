@@ -84,25 +84,20 @@ profile_from_shell <- function(words, library_path) {
   }
   say <- function(condition) message("rcuda-profile: ", conditionMessage(condition))
   status <- 0L
+  the$is_shell <- TRUE
+  say_warning <- function(warning) {
+    say(warning)
+    status <<- warning[["status"]] %||% status
+    invokeRestart("muffleWarning")
+  }
+  run <- function() do.call(profileProgram, parse_shell_words(words))
   tryCatch(
     {
-      show_in_shell(withCallingHandlers(
-        do.call(profileProgram, parse_shell_words(words)),
-        rcuda_warning = function(warning) {
-          say(warning)
-          status <<- warning[["status"]] %||% status
-          invokeRestart("muffleWarning")
-        },
-        # It speaks of lastCUDAProfile().
-        simpleMessage = function(message) {
-          if (!is.null(the$profiler$profile)) invokeRestart("muffleMessage")
-        }
-      ))
+      show_in_shell(withCallingHandlers(run(), rcuda_warning = say_warning))
       status
     },
     interrupt = function(interrupt) {
-      show_in_shell(lastCUDAProfile())
-      the$profiler$has_failed <- FALSE
+      show_in_shell(suppressWarnings(lastCUDAProfile()))
       128L + tools::SIGINT
     },
     error = function(error) {

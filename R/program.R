@@ -52,57 +52,83 @@
 profileProgram <- function(command, args = character(), file = tempfile(), ...) {
   words <- as_command_words(command, args)
   check_path(file)
+  check_not_benchmarking()
   check_profiler_arguments(...)
-  settings <- program_settings(...)
+  settings <- new_settings(...)
   path <- as_log_path(file, c(settings$config, if (profiler_is_open()) the$profiler$path))
   program <- new_program(command, path, settings)
   on.exit(close_program(program))
   start_program(program, words, program_variables(settings, program))
-  await_program(program)
-  suspendInterrupts(collect_program(program))
-  warn_of_program(program)
-  finish_profile(program)
+  n_outliving <- await_program(program)
+  suspendInterrupts(collect_program(program, n_outliving))
+  warn_of_problems(program$profiler)
+  finish_profile(program$profiler)
 }
 
-# It has the fields of the profiler that cudaProfiler() sets up, so that the same functions serve it.
 new_program <- function(command, path, settings) {
-  program <- list2env(list(
+  # Beside the log, where there is room, and where ranks on other hosts can write.
+  folder <- tempfile(".rcuda", if (file.access(dirname(path), 2) == 0) dirname(path) else tempdir())
+  as_write_error(path, dir.create(folder))
+  new_object(
     command = command,
-    path = path,
     format = settings$format,
-    max_operations = settings$max_operations,
-    warned = character(),
-    # Beside the log, where there is room for them, and where ranks on other hosts can write.
-    parts = tempfile(".rcuda", if (file.access(dirname(path), 2) == 0) dirname(path) else tempdir())
-  ))
-  as_write_error(path, dir.create(program$parts))
-  program
+    profiler = new_profiler(path, settings$limits$maxOperations, folder),
+    pid = NULL, # once it has started
+    origin = NULL, # the clock's time at its start
+    seconds = NULL, # how long it ran
+    ending = NULL, # list(status, signal), once it has ended
+    keeps_folder = FALSE # its processes' logs could not be joined
+  )
 }
 
-collect_program <- function(program) {
-  program$findings <- read_findings(program)
-  program$joining <- tryCatch(join_parts(program), rcuda_io = identity)
-  if (inherits(program$joining, "error")) {
-    program$path <- list_parts(program)$path
-    if (length(program$path) == 0) {
-      stop(program$joining)
+collect_program <- function(program, n_outliving = 0) {
+  profiler <- program$profiler
+  profiler$is_over <- TRUE
+  status <- read_program_status(program)
+  note_program_problems(program, status, n_outliving)
+  tryCatch(join_program_logs(program, count_unprofiled(status)), rcuda_io = function(error) {
+    profiler$path <- order_logs(program_logs(program))
+    if (length(profiler$path) == 0) {
+      stop(error)
     }
-    program$keeps_parts <- TRUE
-  }
-  program$is_over <- TRUE
+    program$keeps_folder <- TRUE
+    cure <- "The profile was read from the processes' own logs, in %s."
+    cure <- sprintf(cure, quoted(profiler$folder))
+    note_problem(profiler, "io", conditionMessage(error), cure, file = error$file)
+  })
   if (!profiler_is_open()) {
-    the$profiler <- program
+    the$profiler <- profiler
   }
 }
 
+join_program_logs <- function(program, n_unprofiled) {
+  logs <- order_logs(program_logs(program))
+  table <- list(
+    command = program$command,
+    pid = program$pid,
+    status = program$ending$status %||% NA_integer_,
+    signal = program$ending$signal %||% NA_character_,
+    profiled = length(logs),
+    unprofiled = n_unprofiled
+  )
+  if (length(logs) == 0) {
+    logs <- file.path(program$profiler$folder, "none.log")
+    write_empty_run(logs, program$format, program$pid, program$origin, program$seconds)
+  }
+  headers <- replace(vector("list", length(logs)), 1, list(table_lines("program", table)))
+  replace_file(program$profiler$path, "log", function(draft) append_logs(draft, logs, headers))
+}
+
+# If the program has started but has not been collected, the wait for it was interrupted.
 close_program <- function(program) {
-  on.exit(if (is.null(program$keeps_parts)) unlink(program$parts, recursive = TRUE, expand = FALSE))
-  was_interrupted <- !is.null(program$pid) && is.null(program$joining)
-  if (was_interrupted) {
+  profiler <- program$profiler
+  on.exit(if (!program$keeps_folder) unlink(profiler$folder, recursive = TRUE, expand = FALSE))
+  if (!is.null(program$pid) && !profiler$is_over) {
     suspendInterrupts({
       stop_program(program)
       collect_program(program)
     })
-    if (identical(the$profiler, program)) salvage_profile(program)
+    # rcuda-profile shows the profile itself.
+    if (identical(the$profiler, profiler) && is.null(the$is_shell)) salvage_profile(profiler)
   }
 }

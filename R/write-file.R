@@ -29,10 +29,8 @@ check_replaceable <- function(path, kind, file = path) {
       error = function(error) raw()
     )
     is_blank <- length(opening) == file.size(path) && all(opening %in% charToRaw(" \t\r\n"))
-    if (
-      !is_blank &&
-        !grepl(file_kinds[[kind]]$opening, searchable(opening), perl = TRUE, useBytes = TRUE)
-    ) {
+    text <- rawToChar(replace(opening, opening == 0, charToRaw("\n")))
+    if (!is_blank && !grepl(file_kinds[[kind]]$opening, text, perl = TRUE, useBytes = TRUE)) {
       stop_rcuda(
         "io",
         sprintf("Will not replace %s, which is not %s.", quoted(file), file_kinds[[kind]]$title),

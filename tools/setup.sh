@@ -6,7 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # Each need is a command, R::package, or a file's path; after "=" comes its Debian package.
-build_needs=(Rscript=r-base-core gcc=gcc 'g++=g++' make=make R::cli=r-cran-cli)
+build_needs=(Rscript=r-base-core gcc=gcc 'g++=g++' make=make R::cli=r-cran-cli R::ps=r-cran-ps)
 # shellcheck disable=SC2034  # used by the commands
 test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-callr
   R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate R::knitr=r-cran-knitr
@@ -101,9 +101,9 @@ provide_newest_r() {
   fi
   if [ ! -d "$prefix/packages/lib/R/library/mirai" ]; then
     # conda-forge's packages lag behind its R, so they come from an environment of their own.
-    echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-knitr, r-mirai, r-future"
+    echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-ps, r-knitr, r-mirai, r-future"
     micromamba create -y -q -p "$prefix/r" -c conda-forge r-base
-    micromamba create -y -q -p "$prefix/packages" -c conda-forge r-cli r-knitr r-mirai r-future
+    micromamba create -y -q -p "$prefix/packages" -c conda-forge r-cli r-ps r-knitr r-mirai r-future
   fi
   # shellcheck disable=SC2034  # used by the commands
   newest_r=$prefix/r/bin

@@ -25,6 +25,12 @@ outcome_of <- function(code) {
   result
 }
 
+# As outcome_of(), with what the code wrote to the standard error as `stderr`.
+outcome_with_stderr <- function(code) {
+  lines <- utils::capture.output(outcome <- outcome_of(code), type = "message")
+  c(outcome, stderr = paste(lines, collapse = "\n"))
+}
+
 warning_classes <- function(outcome) {
   vapply(outcome$warnings, function(warning) class(warning)[1], "")
 }

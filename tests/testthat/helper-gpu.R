@@ -121,7 +121,7 @@ sample_kernel <- function(name) {
 }
 
 released_cupti <- function() {
-  asNamespace("RCUDA")$the$profiler$report$released_cupti
+  asNamespace("RCUDA")$the$profiler$session$status$released_cupti
 }
 
 # tools/test shows these lines, which are where docs/performance.md's accuracy figures come from.

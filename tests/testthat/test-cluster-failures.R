@@ -106,7 +106,7 @@ test_that("an interrupt does not wait for a busy worker, whose connection stays 
       }
       "waited"
     }
-    outcome <- outcome_of(profileCUDA(cluster = cluster, {
+    outcome <- outcome_with_stderr(profileCUDA(cluster = cluster, {
       parallel::parLapply(cluster, 1:2, launch_kernels)
       parallel:::sendCall(cluster[[1]], wait, list(gate))
       tools::pskill(Sys.getpid(), tools::SIGINT)
@@ -123,7 +123,7 @@ test_that("an interrupt does not wait for a busy worker, whose connection stays 
     c(outcome, list(last = last, at_start = at_start, answer = answer, again = again))
   })
   expect_s3_class(result$error, "interrupt")
-  expect_match(result$messages, "Worker 1 .* was busy")
+  expect_match(result$stderr, "Worker 1 .* was busy")
   expect_equal(kernel_counts(result$last), by_worker(1:2))
   expect_match(worker_warning(result$at_start), "Worker 1 .* was busy")
   expect_equal(result$answer, "waited")
@@ -189,7 +189,7 @@ test_that("half a line at the end of a dead process's log does not spoil the nex
   whole <- system.file("extdata", "dnorm.csv", package = "RCUDA")
   cut <- file_with(utils::head(read_bytes(whole), -20))
   log <- file_with(read_bytes(whole))
-  append_logs(log, c(empty = file_with(raw()), cut = cut, whole = whole), is_caller = TRUE)
+  append_processes(log, c(empty = file_with(raw()), cut = cut, whole = whole), "caller")
   expect_warning(info <- readCUDAProfile(log), class = "rcuda_truncated")
   runs <- cudaTable(info, "runs")
   expect_equal(runs$process, c("caller", "cut", "whole"))

@@ -24,7 +24,8 @@ test_that("the doctor gives the cure for a driver with no GPU", {
 
 test_that("counter permission follows the driver's setting and the process's capabilities", {
   examine <- function(setting, capabilities) {
-    examine_counter_permission(file_with(setting), file_with(paste0("CapEff:\t", capabilities)))
+    status <- file_with(paste0("CapEff:\t", capabilities))
+    examine_counter_permission(counters_are_allowed(file_with(setting), status))
   }
   expect_true(examine("RmProfilingAdminOnly: 0", "0000000000000000")$ok)
   expect_true(examine("RmProfilingAdminOnly: 1", "0000000000200000")$ok)

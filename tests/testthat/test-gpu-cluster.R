@@ -96,20 +96,17 @@ test_that("children are profiled if the parent has not initialised CUDA, whichev
   expect_equal(unname(kernel_counts(result$own$value)), 4)
 })
 
-test_that("children are named if the parent has initialised CUDA, and its log stays whole", {
+test_that("children are refused if the parent has initialised CUDA, and its log stays whole", {
   skip_without_gpu()
   result <- in_new_process(libraries = workloads_path(), {
     fork <- function(task) {
-      pids <- NULL
+      errors <- NULL
       outcome <- outcome_of(profileCUDA({
         work("launch_empty", 5L)
-        pids <- unlist(parallel::mclapply(1:2, mc.cores = 2, function(i) {
-          try(task(), silent = TRUE)
-          Sys.getpid()
-        }))
+        errors <- parallel::mclapply(1:2, mc.cores = 2, function(i) outcome_of(task())$error)
         work("launch_empty", 6L)
       }))
-      c(outcome, list(pids = pids))
+      c(outcome, list(refusals = errors))
     }
     list(
       native = fork(function() work("launch_empty", 1L)),
@@ -120,15 +117,9 @@ test_that("children are named if the parent has initialised CUDA, and its log st
   for (outcome in result) {
     expect_equal(unname(kernel_counts(outcome$value)), 11)
     expect_true(cudaTable(outcome$value, "runs")$complete)
+    expect_length(outcome$warnings, 0)
   }
-  for (outcome in result[c("native", "ours")]) {
-    expect_equal(warning_classes(outcome), "rcuda_worker")
-    for (pid in outcome$pids) {
-      expect_match(
-        vapply(outcome$warnings, conditionMessage, ""),
-        paste0(pid, ".* could not use CUDA")
-      )
-    }
+  for (refusal in result$ours$refusals) {
+    expect_condition_like(refusal, "rcuda_error", "fork")
   }
-  expect_length(result$quiet$warnings, 0)
 })

@@ -188,3 +188,10 @@ test_that("every public config runs", {
   )
   expect_equal(basename(paths[is_misspelt]), "misspelt-option.cfg")
 })
+
+test_that("profileProgram() has cudaProfiler()'s defaults", {
+  expect_identical(
+    as.list(formals(cudaProfiler))[names(formals(new_settings))],
+    as.list(formals(new_settings))
+  )
+})

@@ -259,3 +259,8 @@ test_that("bad limits are refused by name", {
     expect_error(do.call(cudaProfiler, bad[i]), names(bad)[i], class = "rcuda_argument")
   }
 })
+
+test_that("a profiler takes no field that its constructor does not name", {
+  profiler <- new_profiler(tempfile(), 1)
+  expect_error(profiler$unknown <- 1, "locked|cannot add")
+})

@@ -33,7 +33,7 @@ test_that("an error or an interrupt goes on unchanged, and the profile survives"
   condition <- errorCondition("mine", class = "custom", detail = 42)
   result <- with_standin(condition = condition, {
     attempt <- function(code) {
-      outcome <- outcome_of(profileCUDA(maxOperations = 10, {
+      outcome <- outcome_with_stderr(profileCUDA(maxOperations = 10, {
         play_recording()
         code
       }))
@@ -50,7 +50,7 @@ test_that("an error or an interrupt goes on unchanged, and the profile survives"
   expect_identical(result[[1]]$error, condition)
   expect_s3_class(result[[2]]$error, "interrupt")
   for (outcome in result) {
-    expect_match(outcome$messages, "lastCUDAProfile\\(\\) has the 10 operations")
+    expect_match(outcome$stderr, "lastCUDAProfile\\(\\) has the 10 operations")
     expect_equal(
       outcome[c("rows", "released", "warnings")],
       list(rows = 10, released = TRUE, warnings = list())

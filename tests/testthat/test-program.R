@@ -200,12 +200,12 @@ test_that("an interrupt stops the program and its children, and keeps the profil
   script <- '"$0" init launch=3 touch="$1" sleep=60000 &
     until [ -e "$1" ]; do sleep 0.01; done; kill -INT $PPID; wait'
   result <- in_new_process(variables = list(args = c("-c", script, puppet_path(), tempfile())), {
-    list(outcome = outcome_of(profileProgram("sh", args)), profile = lastCUDAProfile())
+    list(outcome = outcome_with_stderr(profileProgram("sh", args)), profile = lastCUDAProfile())
   })
   expect_s3_class(result$outcome$error, "interrupt")
-  expect_match(result$outcome$messages, "has the 3 operations")
+  expect_match(result$outcome$stderr, "has the 3 operations")
   expect_true(cudaTable(result$profile, "runs")$complete)
-  expect_equal(nrow(running_processes(cudaTable(result$profile, "runs")$pid)), 0)
+  expect_length(still_running(cudaTable(result$profile, "runs")$pid), 0)
 })
 
 test_that("another Rscript has ranges but no profiler of its own, and the caller keeps its own", {
