@@ -1,5 +1,10 @@
-# Run by tools/test. Each file gets a process and a time limit of its own, as a GPU test can hang.
+# Runs the test files whose names match the argument, against the installed package.
+# MC_CORES says how many run side by side: by default one for each core.
 seconds_each <- 600
+n_workers <- as.integer(Sys.getenv("MC_CORES", length(parallel::mcaffinity())))
+
+# These start first, so that no core is left waiting for them at the end.
+slowest <- "report-browser|stacks|ptx-twins|timers-header|cluster|profiler-|program"
 
 count_results <- function(file) {
   results <- as.data.frame(testthat::test_file(
@@ -12,35 +17,94 @@ count_results <- function(file) {
   c(sum(!failed & !results$skipped), sum(failed), sum(!failed & results$skipped))
 }
 
-run_file <- function(file) {
-  output <- tempfile()
-  counts <- tryCatch(
-    callr::r(count_results, list(file), stdout = output, stderr = "2>&1", timeout = seconds_each),
-    error = function(error) {
-      cat(conditionMessage(error), "\n", file = output, append = TRUE)
-      c(0, 1, 0)
-    }
-  )
-  lines <- readLines(output, warn = FALSE)
+# Each file gets a process, a tempdir() and a time limit of its own, as a test can crash or hang.
+start_file <- function(file, run) {
+  output <- file.path(folder, basename(file))
+  file.create(output)
+  job <- parallel::mcparallel(name = file, {
+    connection <- processx::conn_create_file(output, write = TRUE)
+    processx::conn_set_stdout(connection)
+    processx::conn_set_stderr(connection)
+    tempdir(check = TRUE)
+    run(file)
+  })
+  list(job = job, output = output, started = Sys.time())
+}
+
+seconds_run <- function(worker) {
+  as.double(Sys.time() - worker$started, units = "secs")
+}
+
+kill_worker <- function(worker) {
+  process <- ps::ps_handle(worker$job$pid)
+  tools::pskill(vapply(c(process, ps::ps_children(process, TRUE)), ps::ps_pid, 1L), tools::SIGKILL)
+}
+
+# `result` is the file's counts, an error, or NULL if its process died.
+show_result <- function(worker, result) {
+  lines <- readLines(worker$output, warn = FALSE)
+  counts <- result
+  if (!is.numeric(result)) {
+    lines <- c(lines, if (is.null(result)) "The process crashed, or ran out of time." else result)
+    counts <- c(0, 1, 0)
+  }
   reasons <- unique(sub(".*Reason: ", "", grep("Reason: ", lines, value = TRUE)))
   writeLines(if (counts[2] > 0) lines else grep("^Measured:", lines, value = TRUE))
   cat(sprintf(
-    "%-32s %3d ok %3d failing %3d skips  %s\n",
-    basename(file),
+    "%-32s %3d ok %3d failing %3d skips %4.0f s  %s\n",
+    basename(worker$output),
     counts[1],
     counts[2],
     counts[3],
+    seconds_run(worker),
     toString(reasons)
   ))
   counts
 }
 
-Sys.setenv(NOT_CRAN = "true")
+run_files <- function(files, n_workers, run) {
+  total <- c(0, 0, 0)
+  workers <- list()
+  on.exit(lapply(workers, kill_worker))
+  while (length(files) + length(workers) > 0) {
+    while (length(files) > 0 && length(workers) < n_workers) {
+      workers[[files[1]]] <- start_file(files[1], run)
+      files <- files[-1]
+    }
+    jobs <- lapply(workers, `[[`, "job")
+    results <- suppressWarnings(parallel::mccollect(jobs, wait = FALSE, timeout = 1))
+    for (file in names(results)) {
+      total <- total + show_result(workers[[file]], results[[file]])
+      workers[[file]] <- NULL
+    }
+    lapply(Filter(function(worker) seconds_run(worker) > seconds_each, workers), kill_worker)
+  }
+  total
+}
+
 files <- list.files("tests/testthat", "^test-.*[.]R$", full.names = TRUE)
 files <- files[grepl(commandArgs(TRUE)[1], basename(files))]
 if (length(files) == 0) {
   stop("No test file matches.", call. = FALSE)
 }
-total <- rowSums(vapply(files, run_file, numeric(3)))
+files <- files[order(!grepl(slowest, basename(files)), -file.size(files))]
+has_gpu <- isTRUE(parallel::mccollect(parallel::mcparallel(RCUDA::getNumDevices() > 0))[[1]])
+uses_gpu <- has_gpu & startsWith(basename(files), "test-gpu-")
+
+# Every fork inherits what is loaded here.
+library(testthat)
+invisible(waldo::compare(1, 2))
+
+# With this process's tempdir() gone, each fork makes its own, and so do the programs that it starts.
+folder <- paste0(tempdir(), "-tests")
+invisible(file.rename(tempdir(), folder))
+Sys.setenv(NOT_CRAN = "true", TMPDIR = folder, RCUDA_TEST_BUILDS = folder)
+
+# The GPU's tests measure times, so each has the machine to itself, and a new R as a user would.
+in_new_r <- function(file) callr::r(count_results, list(file), stdout = "", stderr = "")
+total <- tryCatch(
+  run_files(files[!uses_gpu], n_workers, count_results) + run_files(files[uses_gpu], 1, in_new_r),
+  finally = unlink(folder, recursive = TRUE)
+)
 cat(sprintf("%d passed, %d failed, %d skipped\n", total[1], total[2], total[3]))
 quit(status = total[2] > 0)

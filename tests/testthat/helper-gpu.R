@@ -31,8 +31,7 @@ nvcc <- function(...) {
 }
 
 compiled_for_gpu <- function(name, ...) {
-  path <- file.path(tempdir(), paste0(name, ".so"))
-  if (!file.exists(path)) {
+  built_once(paste0(name, ".so"), function(path) {
     source <- testthat::test_path("gpu", paste0(name, ".cu"))
     libraries <- file.path(dirname(dirname(Sys.which("nvcc"))), "lib64")
     nvcc(
@@ -48,8 +47,7 @@ compiled_for_gpu <- function(name, ...) {
       source,
       ...
     )
-  }
-  path
+  })
 }
 
 workloads_path <- function() {
@@ -83,9 +81,8 @@ tested_r <- function() {
 }
 
 tested_libraries <- function() {
-  strsplit(Sys.getenv("RCUDA_TEST_LIBS", paste(.libPaths(), collapse = ":")), ":", fixed = TRUE)[[
-    1
-  ]]
+  libraries <- Sys.getenv("RCUDA_TEST_LIBS", paste(.libPaths(), collapse = ":"))
+  strsplit(libraries, ":", fixed = TRUE)[[1]]
 }
 
 # Evaluates `code` in a new R process that has RCUDA and these helpers, and returns its value.

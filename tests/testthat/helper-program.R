@@ -8,12 +8,10 @@ standin_folder <- function() {
 }
 
 puppet_path <- function() {
-  path <- file.path(tempdir(), "puppet")
-  if (!file.exists(path)) {
+  built_once("puppet", function(path) {
     source <- testthat::test_path("program", "puppet.c")
     run_or_stop("cc", c(cuda_include_flags(), source, standin_path(), "-o", path))
-  }
-  path
+  })
 }
 
 # Until the calling test ends, the programs that it starts run on the stand-in.

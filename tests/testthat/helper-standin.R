@@ -45,41 +45,40 @@ skip_without_range_profiler <- function() {
   )
 }
 
-# The driver's path. CUPTI is the same file under another name.
-standin_path <- function() {
-  path <- file.path(tempdir(), "standin.so")
+# The path of `name`, which build(path) makes for the first test that asks. Under tools/test.R the
+# files share it. Two may build it at once: a link never replaces a file, so the first one stays.
+built_once <- function(name, build) {
+  path <- file.path(Sys.getenv("RCUDA_TEST_BUILDS", tempdir()), name)
   if (!file.exists(path)) {
-    sources <- list.files(testthat::test_path("standin"), "[.]c$", full.names = TRUE)
-    run_or_stop(
-      "cc",
-      c(
-        "-shared",
-        "-fPIC",
-        "-pthread",
-        "-Wl,-soname,libcuda.so.1",
-        cuda_include_flags(),
-        timers_include_flag(),
-        sources,
-        "-o",
-        path
-      )
-    )
+    built <- tempfile(name, dirname(path))
+    build(built)
+    suppressWarnings(file.link(built, path))
   }
   path
 }
 
+standin_library <- function(name, soname, folder, ...) {
+  built_once(name, function(path) {
+    sources <- list.files(testthat::test_path(folder), "[.]c$", full.names = TRUE)
+    flags <- c("-shared", "-fPIC", "-pthread", paste0("-Wl,-soname,", soname), ...)
+    run_or_stop("cc", c(flags, sources, "-o", path))
+  })
+}
+
+# The driver's path. CUPTI is the same file under another name.
+standin_path <- function() {
+  standin_library("standin.so", "libcuda.so.1", "standin", cuda_include_flags(), timers_include_flag())
+}
+
 standin_nvml_path <- function() {
-  path <- file.path(tempdir(), "standin-nvml.so")
-  if (!file.exists(path)) {
-    source <- testthat::test_path("standin", "nvml", "nvml.c")
-    c_library(basename(path), "-Wl,-soname,libnvidia-ml.so.1", source)
-  }
-  path
+  standin_library("standin-nvml.so", "libnvidia-ml.so.1", "standin/nvml")
 }
 
 with_standin <- function(code, ..., env = character()) {
   env <- c(
     env,
+    # Attaching the methods package is half of what it takes to start R.
+    R_DEFAULT_PACKAGES = "datasets,utils,grDevices,graphics,stats",
     RCUDA_CUPTI = standin_path(),
     STANDIN_RECORDING = normalizePath(testthat::test_path("fixtures", "workload.cupti"))
   )
