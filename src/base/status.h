@@ -39,6 +39,10 @@ rcuda_status rcuda_fail_memory(rcuda_error *err);
 /* As in the classes of R's conditions, after "rcuda_". */
 const char *rcuda_status_kind(rcuda_status status);
 
+/* Adds formatted text to the message, as much as fits. It needs stdio.h and string.h. */
+#define RCUDA_APPEND(err, ...)                                                                     \
+  snprintf(strchr((err)->message, 0), sizeof(err)->message - strlen((err)->message), __VA_ARGS__)
+
 #define RCUDA_TRY(call)                                                                            \
   do {                                                                                             \
     rcuda_status tried = (call);                                                                   \

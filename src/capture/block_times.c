@@ -1,13 +1,18 @@
 #include "capture/block_times.h"
 
 #include "base/array.h"
-#include "capture/block_log.h"
-#include "capture/watch.h"
+#include "capture/capture.h"
+#include "ptx/twin.h"
 
-#include <pthread.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+
+RCUDA_SIDE_TABLE(blocks, {"id", RCUDA_INTEGER}, {"block", RCUDA_INTEGER}, {"sm", RCUDA_INTEGER},
+                 {"start", RCUDA_DOUBLE}, {"end", RCUDA_DOUBLE});
+
+/* In one stretch. The blocks are counted for each context, and take 64 MiB there. */
+enum { MAX_BLOCKS = 1 << 22, MAX_LAUNCHES = 1 << 15 };
 
 typedef enum { NONE, NO_TWIN, GRID, FULL, NO_MEMORY, NO_CALLBACKS, N_REFUSALS } refusal;
 
@@ -20,7 +25,8 @@ static const char *const refusal_events[] = {
 };
 
 typedef struct {
-  rcuda_place place; /* its address is 0 if the device had no room */
+  rcuda_context context;
+  CUdeviceptr address; /* 0 if the GPU had no room */
   size_t n_stamps;
 } stamp_store;
 
@@ -46,87 +52,93 @@ static struct {
   uint64_t n_plain_kernels;
 } state;
 
-/* Also runs in a forked child, which has no profiler and may inherit the lock held. */
-static void reset(void) {
+static _Thread_local uint32_t last_launch; /* its correlation */
+
+static void blocks_reset(void) {
   memset(&state, 0, sizeof state);
   pthread_mutex_init(&state.lock, NULL);
 }
 
-static void create(void) {
-  reset();
-  pthread_atfork(NULL, NULL, reset);
+static bool blocks_listen(const rcuda_config *config) {
+  return config->selection & RCUDA_SELECT_BLOCKS;
 }
 
-static stamp_store *store_in(rcuda_place context) {
+static void blocks_open(rcuda_capture *capture) {
+  if (blocks_listen(&capture->config)) rcuda_writer_declare(capture->log.writer, &blocks_table);
+}
+
+static void blocks_leave(const rcuda_driver_call *call) {
+  if (call->has_succeeded && (call->roles & RCUDA_LAUNCHES_KERNEL))
+    last_launch = call->data->correlationId;
+}
+
+static stamp_store *store_in(rcuda_context context) {
   for (size_t i = 0; i < state.n_stores; i++) {
-    if (state.stores[i].place.context_id == context.context_id) return &state.stores[i];
+    if (state.stores[i].context.id == context.id) return &state.stores[i];
   }
   if (!rcuda_reserve(&state.stores, &state.stores_capacity, state.n_stores + 1,
-                     sizeof(stamp_store))) {
+                     sizeof *state.stores))
     return NULL;
-  }
+  stamp_store *store = &state.stores[state.n_stores++];
+  *store = (stamp_store){.context = context};
   rcuda_own_work work;
-  size_t size_bytes = RCUDA_MAX_TIMED_BLOCKS * sizeof(rcuda_block_stamp);
-  if (rcuda_own_work_begin(&work, &context) != CUDA_SUCCESS ||
-      rcuda_driver.allocate(&context.address, size_bytes) != CUDA_SUCCESS) {
-    context.address = 0;
-  }
+  if (rcuda_own_work_begin(&work, context) != CUDA_SUCCESS ||
+      rcuda_driver.allocate(&store->address, MAX_BLOCKS * sizeof(rcuda_block_stamp)) !=
+          CUDA_SUCCESS)
+    store->address = 0;
   rcuda_own_work_end(&work);
-  state.stores[state.n_stores] = (stamp_store){context, 0};
-  return &state.stores[state.n_stores++];
+  return store;
 }
 
-/* Prepares the next entry of the list of launches, which counts only once it is settled. */
-static rcuda_block_ticket make_room(const rcuda_twin *twin, rcuda_place context, double n_blocks) {
-  if (!twin->function) return (rcuda_block_ticket){0, NO_TWIN};
-  if (!state.sees_launches) return (rcuda_block_ticket){0, NO_CALLBACKS};
-  if (n_blocks > RCUDA_MAX_TIMED_BLOCKS) return (rcuda_block_ticket){0, GRID};
+/* Prepares the next entry of the list of launches, which counts only once the launch succeeds. */
+static rcuda_twin_launch make_room(const rcuda_twin *twin, rcuda_context context, double n_blocks) {
+  if (!twin->function) return (rcuda_twin_launch){0, NO_TWIN};
+  if (!state.sees_launches) return (rcuda_twin_launch){0, NO_CALLBACKS};
+  if (n_blocks > MAX_BLOCKS) return (rcuda_twin_launch){0, GRID};
   const stamp_store *store = store_in(context);
-  if (!store || store->place.address == 0) return (rcuda_block_ticket){0, NO_MEMORY};
-  if (state.n_launches == RCUDA_MAX_TIMED_LAUNCHES ||
-      store->n_stamps + (size_t)n_blocks > RCUDA_MAX_TIMED_BLOCKS ||
+  if (!store || store->address == 0) return (rcuda_twin_launch){0, NO_MEMORY};
+  if (state.n_launches == MAX_LAUNCHES || store->n_stamps + (size_t)n_blocks > MAX_BLOCKS ||
       !rcuda_reserve(&state.launches, &state.launches_capacity, state.n_launches + 1,
                      sizeof(timed_launch))) {
-    return (rcuda_block_ticket){0, FULL};
+    return (rcuda_twin_launch){0, FULL};
   }
   state.launches[state.n_launches] = (timed_launch){.registers = twin->registers,
                                                     .store = (size_t)(store - state.stores),
                                                     .first_stamp = store->n_stamps,
                                                     .n_blocks = (size_t)n_blocks};
-  return (rcuda_block_ticket){store->place.address + store->n_stamps * sizeof(rcuda_block_stamp),
-                              NONE};
+  return (rcuda_twin_launch){store->address + store->n_stamps * sizeof(rcuda_block_stamp), NONE};
 }
 
-rcuda_block_ticket rcuda_block_times_admit(const rcuda_twin *twin, rcuda_place context,
-                                           double n_blocks) {
-  rcuda_block_ticket ticket = {0, NONE};
-  if (!twin || !state.is_on) return ticket;
+rcuda_twin_launch rcuda_twin_launch_begin(const rcuda_twin *twin, rcuda_context context,
+                                          double n_blocks) {
+  rcuda_twin_launch begun = {0, NONE};
+  if (!twin || !state.is_on) return begun;
   pthread_mutex_lock(&state.lock);
-  if (state.is_on) ticket = make_room(twin, context, n_blocks);
-  if (ticket.stamps == 0) pthread_mutex_unlock(&state.lock);
-  return ticket;
+  if (state.is_on) begun = make_room(twin, context, n_blocks);
+  if (begun.stamps == 0) pthread_mutex_unlock(&state.lock);
+  return begun;
 }
 
-void rcuda_block_times_settle(rcuda_block_ticket ticket, bool was_launched) {
-  if (was_launched && ticket.refusal != NONE) state.n_refused[ticket.refusal]++;
-  if (ticket.stamps == 0) return;
+void rcuda_twin_launch_end(rcuda_twin_launch begun, bool was_launched) {
+  if (was_launched && begun.refusal != NONE) state.n_refused[begun.refusal]++;
+  if (begun.stamps == 0) return;
   if (was_launched) {
     timed_launch *launch = &state.launches[state.n_launches++];
-    launch->correlation = rcuda_watch_last_launch();
+    launch->correlation = last_launch;
     state.stores[launch->store].n_stamps += launch->n_blocks;
   }
   pthread_mutex_unlock(&state.lock);
 }
 
-void rcuda_block_times_start(bool sees_launches) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, create);
-  state.sees_launches = sees_launches;
+static void blocks_start(rcuda_capture *capture) {
+  if (!blocks_listen(&capture->config)) return;
+  state.sees_launches = capture->is_subscribed;
   state.is_matching = true;
   state.is_on = true;
 }
 
-void rcuda_block_times_stop(void) {
+static void blocks_stop(rcuda_capture *capture) {
+  (void)capture;
   if (!state.is_on) return;
   pthread_mutex_lock(&state.lock);
   state.is_on = false;
@@ -143,7 +155,9 @@ static int as_cupti_counts(int original_registers, int twin_registers) {
   return original_registers > least ? original_registers : least;
 }
 
-void rcuda_block_times_match(rcuda_operation *kernel, uint64_t id, rcuda_interval time) {
+/* Gives a twin's row the original's name and registers. */
+static void blocks_match(const rcuda_capture *capture, rcuda_operation *kernel) {
+  (void)capture;
   if (!state.is_matching) return;
   const char *original = kernel->method ? rcuda_without_twin_prefix(kernel->method) : NULL;
   if (original == kernel->method) {
@@ -157,73 +171,92 @@ void rcuda_block_times_match(rcuda_operation *kernel, uint64_t id, rcuda_interva
                              : bsearch(&kernel->correlation, state.launches, state.n_launches,
                                        sizeof *launch, compare_correlation);
   if (launch) {
-    launch->id = id;
-    launch->time = time;
+    launch->id = kernel->id;
+    launch->time = kernel->time;
     kernel->shape.registers_per_thread =
         as_cupti_counts(launch->registers, kernel->shape.registers_per_thread);
   }
   pthread_mutex_unlock(&state.lock);
 }
 
-/* NULL if they cannot be read, as after a fault. */
-static rcuda_block_stamp *read_stamps(const stamp_store *store) {
-  rcuda_block_stamp *stamps = calloc(store->n_stamps, sizeof *stamps);
-  rcuda_own_work work;
-  bool is_read = rcuda_own_work_begin(&work, &store->place) == CUDA_SUCCESS && stamps &&
-                 rcuda_own_work_read(stamps, store->place.address,
-                                     store->n_stamps * sizeof *stamps) == CUDA_SUCCESS;
-  rcuda_own_work_end(&work);
-  if (is_read) return stamps;
-  free(stamps);
-  return NULL;
+/* The start's missing high bits follow from the end. */
+static uint64_t start_of(rcuda_block_stamp stamp) {
+  uint64_t elapsed = stamp.end - (stamp.start_and_sm >> RCUDA_STAMP_SM_BITS);
+  return stamp.end - (elapsed & UINT64_MAX >> RCUDA_STAMP_SM_BITS);
 }
 
-/* Returns how many launches were lost. */
-static uint64_t write_store(rcuda_run_log *log, size_t store, bool is_cut) {
-  if (state.stores[store].n_stamps == 0) return 0;
-  rcuda_block_stamp *stamps = read_stamps(&state.stores[store]);
+static void write_launch(rcuda_writer *writer, const timed_launch *launch,
+                         const rcuda_block_stamp *stamps) {
+  uint64_t first = UINT64_MAX;
+  uint64_t last = 0;
+  for (size_t i = 0; i < launch->n_blocks; i++) {
+    if (start_of(stamps[i]) < first) first = start_of(stamps[i]);
+    if (stamps[i].end > last) last = stamps[i].end;
+  }
+  /* CUPTI does not tell how it maps the GPU's timer to its own. The blocks lie inside their
+   * operation, so centring them in it gives the smallest error. */
+  int64_t spare_ns = launch->time.end_ns - launch->time.start_ns - (int64_t)(last - first);
+  double first_ns = (double)launch->time.start_ns + round((double)spare_ns / 2);
+  for (size_t i = 0; i < launch->n_blocks; i++) {
+    rcuda_cell cells[] = {
+        rcuda_number_cell((double)launch->id), rcuda_number_cell((double)i),
+        rcuda_number_cell((double)(stamps[i].start_and_sm % (1U << RCUDA_STAMP_SM_BITS))),
+        rcuda_number_cell((first_ns + (double)(start_of(stamps[i]) - first)) / 1000),
+        rcuda_number_cell((first_ns + (double)(stamps[i].end - first)) / 1000)};
+    rcuda_writer_row(writer, &blocks_table, cells);
+  }
+}
+
+/* Returns how many launches were lost, as all are after a fault. */
+static uint64_t write_store(rcuda_capture *capture, stamp_store *store) {
+  if (store->n_stamps == 0) return 0;
+  rcuda_block_stamp *stamps = calloc(store->n_stamps, sizeof *stamps);
+  rcuda_own_work work;
+  bool is_read =
+      rcuda_own_work_begin(&work, store->context) == CUDA_SUCCESS && stamps &&
+      rcuda_own_work_read(stamps, store->address, store->n_stamps * sizeof *stamps) == CUDA_SUCCESS;
+  rcuda_own_work_end(&work);
   uint64_t n_lost = 0;
   for (size_t i = 0; i < state.n_launches; i++) {
     const timed_launch *launch = &state.launches[i];
-    if (launch->store != store || (is_cut && launch->id == 0)) continue;
-    if (stamps && launch->time.is_known) {
-      rcuda_log_blocks(log, launch->id, launch->time, stamps + launch->first_stamp,
-                       launch->n_blocks);
+    if (&state.stores[launch->store] != store || (capture->is_full && launch->id == 0)) continue;
+    if (is_read && launch->time.is_known) {
+      write_launch(capture->log.writer, launch, stamps + launch->first_stamp);
     } else {
       n_lost++;
     }
   }
   free(stamps);
-  state.stores[store].n_stamps = 0;
+  store->n_stamps = 0;
   return n_lost;
 }
 
-void rcuda_block_times_write(rcuda_run_log *log, int64_t time_ns, bool is_cut) {
+static void blocks_write(rcuda_capture *capture) {
   if (!state.is_matching) return;
   uint64_t n_lost = 0;
-  for (size_t store = 0; store < state.n_stores; store++)
-    n_lost += write_store(log, store, is_cut);
-  rcuda_log_count(log, "untimed_lost", time_ns, n_lost);
+  for (size_t i = 0; i < state.n_stores; i++)
+    n_lost += write_store(capture, &state.stores[i]);
+  rcuda_log_count(&capture->log, "untimed_lost", capture->time_ns, n_lost);
 
   uint64_t n_unexplained = state.n_plain_kernels;
   for (refusal why = NO_TWIN; why < N_REFUSALS; why++) {
     uint64_t count = atomic_exchange(&state.n_refused[why], 0);
     if (count > n_unexplained) count = n_unexplained; /* the others have no rows */
-    rcuda_log_count(log, refusal_events[why], time_ns, count);
+    rcuda_log_count(&capture->log, refusal_events[why], capture->time_ns, count);
     n_unexplained -= count;
   }
-  rcuda_log_count(log, "untimed_ptx", time_ns, n_unexplained);
+  rcuda_log_count(&capture->log, "untimed_ptx", capture->time_ns, n_unexplained);
   state.n_launches = state.n_plain_kernels = 0;
   state.is_matching = false;
 }
 
-void rcuda_block_times_release(void) {
+static void blocks_release(rcuda_capture *capture) {
+  (void)capture;
   for (size_t i = 0; i < state.n_stores; i++) {
-    const rcuda_place *place = &state.stores[i].place;
     rcuda_own_work work;
-    if (rcuda_own_work_begin(&work, place) == CUDA_SUCCESS && place->address != 0) {
-      rcuda_driver.release(place->address);
-    }
+    if (rcuda_own_work_begin(&work, state.stores[i].context) == CUDA_SUCCESS &&
+        state.stores[i].address != 0)
+      rcuda_driver.release(state.stores[i].address);
     rcuda_own_work_end(&work);
   }
   free(state.stores);
@@ -232,3 +265,13 @@ void rcuda_block_times_release(void) {
   state.launches = NULL;
   state.n_stores = state.stores_capacity = state.launches_capacity = 0;
 }
+
+const rcuda_component rcuda_block_times_component = {.fork = blocks_reset,
+                                                     .listen = blocks_listen,
+                                                     .open = blocks_open,
+                                                     .leave = blocks_leave,
+                                                     .start = blocks_start,
+                                                     .match = blocks_match,
+                                                     .stop = blocks_stop,
+                                                     .write = blocks_write,
+                                                     .release = blocks_release};

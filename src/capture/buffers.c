@@ -1,17 +1,13 @@
 #include "capture/buffers.h"
 
-#include "capture/clock.h"
-#include "cuda/cupti_api.h"
+#include "capture/capture.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  BUFFER_BYTES = 1 << 20,
-  MAX_FILLED =
-      256, /* past this CUPTI drops and counts records, so a slow disk cannot fill memory */
-};
+/* Past MAX_FILLED, CUPTI drops and counts records, so a slow disk cannot fill memory. */
+enum { BUFFER_BYTES = 1 << 20, MAX_FILLED = 256 };
 
 static struct {
   pthread_mutex_t lock;
@@ -21,7 +17,6 @@ static struct {
   size_t n_filled;
 } pool;
 
-/* Also runs in a forked child, which has no capture thread and may inherit the lock held. */
 static void reset_pool(void) {
   memset(&pool, 0, sizeof pool);
   pthread_mutex_init(&pool.lock, NULL);
@@ -32,10 +27,7 @@ static void reset_pool(void) {
   pthread_condattr_destroy(&attributes);
 }
 
-static void create_pool(void) {
-  reset_pool();
-  pthread_atfork(NULL, NULL, reset_pool);
-}
+const rcuda_component rcuda_buffers_component = {.fork = reset_pool};
 
 static void push(rcuda_buffer **list, rcuda_buffer *buffer) {
   buffer->next = *list;
@@ -94,8 +86,6 @@ static void CUPTIAPI accept_buffer(CUcontext context, uint32_t stream, uint8_t *
 }
 
 void rcuda_buffers_open(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, create_pool);
   pthread_mutex_lock(&pool.lock);
   pool.is_open = true;
   pthread_mutex_unlock(&pool.lock);

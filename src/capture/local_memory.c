@@ -1,10 +1,10 @@
-#include "capture/local_memory.h"
-
+/* Each kernel's local memory. CUPTI's records have a field for it, but leave that at 0 for a stack
+ * frame, so the driver is asked once for each kernel. */
 #include "base/array.h"
+#include "capture/capture.h"
 #include "cuda/driver_api.h"
 #include "log/dictionary.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum { UNKNOWN = -1, RECENT_KERNELS = 251 /* a prime, as handles are evenly spaced */ };
@@ -18,9 +18,9 @@ static struct {
 static struct {
   pthread_mutex_t lock;
   rcuda_dictionary symbols;
-  int *bytes; /* by the symbol's number */
+  int *bytes; /* of each thread, by the symbol's number; UNKNOWN if kernels of that name differ */
   size_t capacity;
-} known = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} known;
 
 /* A handle may be used again after an unload, so the symbol must match too. */
 typedef struct {
@@ -32,24 +32,18 @@ typedef struct {
 /* Spares a launch the lock and the driver. */
 static _Thread_local seen_kernel recent[RECENT_KERNELS];
 
-/* For a forked child, which may inherit it held. */
 static void reset_lock(void) {
   pthread_mutex_init(&known.lock, NULL);
 }
 
-static void follow_forks(void) {
-  pthread_atfork(NULL, NULL, reset_lock);
-}
-
 /* Another thread may still be in a callback of the profiler before. */
-void rcuda_local_memory_open(bool is_wanted) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, follow_forks);
+static bool forget_kernels(const rcuda_config *config) {
   pthread_mutex_lock(&known.lock);
   rcuda_dictionary_clear(&known.symbols);
-  current.is_wanted = is_wanted;
+  current.is_wanted = config->selection & RCUDA_SELECT(RCUDA_COL_LOCAL_MEMORY);
   current.profile++;
   pthread_mutex_unlock(&known.lock);
+  return current.is_wanted;
 }
 
 /* The CUDA runtime gives a CUkernel in place of a CUfunction. */
@@ -77,8 +71,11 @@ static void remember(const char *symbol, int bytes) {
   pthread_mutex_unlock(&known.lock);
 }
 
-void rcuda_local_memory_note(CUfunction function, const CUpti_CallbackData *launch) {
-  if (!current.is_wanted || !function || !launch->symbolName) return;
+/* As a launch returns: by then the kernel is loaded. A kernel in a graph is never seen. */
+static void learn_kernel(const rcuda_driver_call *call) {
+  const CUpti_CallbackData *launch = call->data;
+  CUfunction function = call->kernel;
+  if (!call->has_succeeded || !function || !launch->symbolName) return;
   seen_kernel *slot = &recent[(uintptr_t)function % RECENT_KERNELS];
   if (slot->function == function && slot->symbol == launch->symbolName &&
       slot->profile == current.profile) {
@@ -88,11 +85,14 @@ void rcuda_local_memory_note(CUfunction function, const CUpti_CallbackData *laun
   remember(launch->symbolName, ask_driver(function, launch->context));
 }
 
-int rcuda_local_memory_of(const char *symbol) {
-  if (!current.is_wanted || !symbol) return UNKNOWN;
+static void complete_row(const rcuda_capture *capture, rcuda_operation *kernel) {
+  (void)capture;
+  if (!current.is_wanted || !kernel->method) return;
   pthread_mutex_lock(&known.lock);
-  int32_t number = rcuda_dictionary_find(&known.symbols, rcuda_span_of(symbol));
-  int bytes = number < 0 ? UNKNOWN : known.bytes[number];
+  int32_t number = rcuda_dictionary_find(&known.symbols, rcuda_span_of(kernel->method));
+  if (number >= 0) kernel->local_bytes = known.bytes[number];
   pthread_mutex_unlock(&known.lock);
-  return bytes;
 }
+
+const rcuda_component rcuda_local_memory_component = {
+    .fork = reset_lock, .listen = forget_kernels, .leave = learn_kernel, .match = complete_row};

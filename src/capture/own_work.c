@@ -14,19 +14,22 @@ static _Thread_local bool is_at_work;
 
 void rcuda_own_work_begin_here(rcuda_own_work *work) {
   is_at_work = true;
-  /* In any other mode, our calls would ruin a graph that the program is capturing. */
+  /* In any other mode, our calls would ruin a graph that the program is building. */
   *work = (rcuda_own_work){rcuda_now_ns(), NULL, CU_STREAM_CAPTURE_MODE_RELAXED};
   rcuda_driver.exchange_capture_mode(&work->capture_mode);
   rcuda_driver.context_current(&work->previous);
 }
 
-CUresult rcuda_own_work_begin(rcuda_own_work *work, const rcuda_place *place) {
-  rcuda_own_work_begin_here(work);
+CUresult rcuda_check_context(rcuda_context context) {
   unsigned long long id;
-  CUresult result = rcuda_driver.context_id(place->context, &id);
-  if (result != CUDA_SUCCESS) return result;
-  if (id != place->context_id) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-  return rcuda_driver.context_set(place->context);
+  CUresult result = rcuda_driver.context_id(context.handle, &id);
+  return result == CUDA_SUCCESS && id != context.id ? CUDA_ERROR_CONTEXT_IS_DESTROYED : result;
+}
+
+CUresult rcuda_own_work_begin(rcuda_own_work *work, rcuda_context context) {
+  rcuda_own_work_begin_here(work);
+  CUresult result = rcuda_check_context(context);
+  return result == CUDA_SUCCESS ? rcuda_driver.context_set(context.handle) : result;
 }
 
 void rcuda_own_work_end(rcuda_own_work *work) {

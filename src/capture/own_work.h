@@ -1,4 +1,4 @@
-/* RCUDA's own use of the device while it profiles: kept out of the log, and out of the program's
+/* RCUDA's own use of the GPU while it profiles: kept out of the log, and out of the program's
  * way. Any thread may do it, with or without a profiler. */
 #ifndef RCUDA_OWN_WORK_H
 #define RCUDA_OWN_WORK_H
@@ -7,12 +7,13 @@
 
 #include <stdbool.h>
 
-/* Device memory, in a context that someone else may have destroyed since. */
+/* A context that someone else may destroy. A primary one keeps its handle through a reset, but not
+ * its id, and the check then gives CUDA_ERROR_CONTEXT_IS_DESTROYED. */
 typedef struct {
-  CUcontext context;
-  unsigned long long context_id;
-  CUdeviceptr address;
-} rcuda_place;
+  CUcontext handle;
+  unsigned long long id;
+} rcuda_context;
+CUresult rcuda_check_context(rcuda_context context);
 
 typedef struct {
   int64_t start_ns;
@@ -20,15 +21,15 @@ typedef struct {
   CUstreamCaptureMode capture_mode;
 } rcuda_own_work;
 
-/* Makes the place's context current. End the work even if this fails. */
-CUresult rcuda_own_work_begin(rcuda_own_work *work, const rcuda_place *place);
+/* Makes the context current. End the work even if this fails. */
+CUresult rcuda_own_work_begin(rcuda_own_work *work, rcuda_context context);
 void rcuda_own_work_begin_here(rcuda_own_work *work); /* in the current context */
 void rcuda_own_work_end(rcuda_own_work *work);
 
-/* Between the two. It waits for no kernel. */
+/* Between a begin and its end. It waits for no kernel. */
 CUresult rcuda_own_work_read(void *to, CUdeviceptr from, size_t size_bytes);
 
-/* Asking leaves CUDA as it was. */
+/* It does not initialise CUDA. */
 bool rcuda_cuda_is_initialised(void);
 
 /* On the thread whose time is sampled, as a profiler opens. */

@@ -1,19 +1,16 @@
-#include "capture/pc_sampling.h"
-
+/* The option `pcsampling`: samples each device's first context, from its first launch in a stretch
+ * to the stretch's end. */
+#include "capture/hidden.h"
 #include "capture/own_work.h"
 #include "capture/watch.h"
 #include "counters/hot_lines.h"
 #include "counters/line_tables.h"
 #include "counters/pc_sampler.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <string.h>
-
 enum { MAX_DEVICES = 16 };
 
 static struct {
-  atomic_bool is_wanted;
+  atomic_bool is_wanted, is_loaded; /* without the second, CUPTI's sampling calls may be NULL */
 
   pthread_mutex_t lock; /* guards this group, and is held in CUPTI's sampling calls */
   rcuda_pc_sampler samplers[MAX_DEVICES]; /* a device samples one context at a time */
@@ -21,40 +18,39 @@ static struct {
   bool is_on;
   uint64_t n_overflows, n_other_launches;
 
-  pthread_mutex_t lines_lock; /* taken inside CUPTI's own locks, so never held round those calls */
+  /* Guards the hot lines and the line tables. It is taken inside CUPTI's own locks, so it is never
+   * held around those calls. */
+  pthread_mutex_t lines_lock;
   rcuda_hot_lines lines;
-} state = {.lock = PTHREAD_MUTEX_INITIALIZER, .lines_lock = PTHREAD_MUTEX_INITIALIZER};
+} state;
 
 /* What this thread is launching, whose module CUPTI names a moment later. */
 static _Thread_local rcuda_launched_kernel launching;
 
-/* For a forked child, which has no profiler and may inherit the locks held. */
-static void reset(void) {
+static void sampling_reset(void) {
   memset(&state, 0, sizeof state);
   pthread_mutex_init(&state.lock, NULL);
   pthread_mutex_init(&state.lines_lock, NULL);
 }
 
-static void follow_forks(void) {
-  pthread_atfork(NULL, NULL, reset);
+static bool sampling_listen(const rcuda_config *config) {
+  rcuda_hidden_forget();
+  return (config->selection & RCUDA_SELECT_HOT_LINES) && config->n_counters == 0;
 }
 
-bool rcuda_pc_sampling_open(const rcuda_config *config, bool sees_launches, rcuda_run_log *log) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, follow_forks);
-  if (!(config->selection & RCUDA_SELECT_HOT_LINES)) return false;
-  rcuda_hot_lines_declare(rcuda_run_log_writer(log));
+static void sampling_open(rcuda_capture *capture) {
+  if (!(capture->config.selection & RCUDA_SELECT_HOT_LINES)) return;
+  rcuda_hot_lines_declare(capture->log.writer);
   rcuda_problem *failure = &state.failure;
-  if (config->n_counters > 0) {
+  if (capture->config.n_counters > 0) {
     failure->status = rcuda_fail(&failure->error, RCUDA_UNSUPPORTED,
                                  "Counters need the same hardware.\nProfile once for each.");
   } else {
-    failure->status = sees_launches ? rcuda_perf_load_sampling(&failure->error)
-                                    : rcuda_fail_unsubscribed(&failure->error);
+    failure->status = capture->is_subscribed ? rcuda_perf_load_sampling(&failure->error)
+                                             : rcuda_fail_unsubscribed(&failure->error);
   }
-  bool samples = failure->status == RCUDA_OK;
+  state.is_loaded = capture->needs_kernels_on = failure->status == RCUDA_OK;
   state.is_wanted = true;
-  return samples;
 }
 
 static void count_samples(const rcuda_pc_sampler *sampler, const CUpti_PCSamplingData *data) {
@@ -81,7 +77,8 @@ static void pause_sampling(CUcontext context, bool detaches) {
   pthread_mutex_unlock(&state.lines_lock);
 }
 
-void rcuda_pc_sampling_close(void) {
+static void sampling_close(rcuda_capture *capture) {
+  (void)capture;
   if (!atomic_exchange(&state.is_wanted, false)) return;
   pthread_mutex_lock(&state.lock);
   pause_sampling(NULL, true);
@@ -122,11 +119,15 @@ static void keep_modules_apart(CUcontext context) {
   rcuda_own_work_end(&work);
 }
 
-void rcuda_pc_sampling_note_launch(CUcontext context, CUfunction kernel, const char *name) {
-  launching = (rcuda_launched_kernel){name ? kernel : NULL, 0};
+static void sampling_enter(const rcuda_driver_call *call) {
+  if (call->roles & RCUDA_GIVES_WORK) rcuda_hidden_note_work(call->data->correlationId);
+  if (!(call->roles & (RCUDA_LAUNCHES_KERNEL | RCUDA_LAUNCHES_GRAPH))) return;
+  CUcontext context = call->data->context;
+  const char *name = call->roles & RCUDA_LAUNCHES_KERNEL ? call->data->symbolName : NULL;
+  launching = (rcuda_launched_kernel){name ? call->kernel : NULL, 0};
   if (name) launching.name_hash = rcuda_hash(RCUDA_HASH_SEED, name, strlen(name));
   uint32_t device;
-  if (!state.is_wanted || rcuda_watch_is_building_graph() ||
+  if (!state.is_wanted || rcuda_watched.graphs_being_built > 0 ||
       rcuda_cupti.device_of(context, &device) != CUPTI_SUCCESS || device >= MAX_DEVICES) {
     return;
   }
@@ -138,49 +139,58 @@ void rcuda_pc_sampling_note_launch(CUcontext context, CUfunction kernel, const c
   pthread_mutex_unlock(&state.lock);
 }
 
-void rcuda_pc_sampling_note_module(const CUpti_ModuleResourceData *module) {
-  if (!state.is_wanted) return;
-  pthread_mutex_lock(&state.lines_lock);
-  rcuda_line_tables_note(module->moduleId, module->pCubin, module->cubinSize, launching);
-  pthread_mutex_unlock(&state.lines_lock);
+static void sampling_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    interrupt(resource->context, true);
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    /* The next module may get this one's addresses. The next launch starts sampling again. */
+    interrupt(resource->context, false);
+    pthread_mutex_lock(&state.lines_lock);
+    rcuda_line_tables_forget_kernels();
+    pthread_mutex_unlock(&state.lines_lock);
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_PROFILED && state.is_wanted && state.is_loaded) {
+    pthread_mutex_lock(&state.lines_lock);
+    rcuda_line_tables_note(resource->resourceDescriptor, launching);
+    pthread_mutex_unlock(&state.lines_lock);
+  }
 }
 
-/* The next module may get this one's addresses. The next launch starts sampling again. */
-void rcuda_pc_sampling_note_unload(CUcontext context) {
-  interrupt(context, false);
-  pthread_mutex_lock(&state.lines_lock);
-  rcuda_line_tables_forget_kernels();
-  pthread_mutex_unlock(&state.lines_lock);
-}
-
-void rcuda_pc_sampling_forget(CUcontext context) {
-  interrupt(context, true);
-}
-
-void rcuda_pc_sampling_start(void) {
+static void sampling_start(rcuda_capture *capture) {
+  (void)capture;
   pthread_mutex_lock(&state.lock);
   state.is_on = state.is_wanted;
   pthread_mutex_unlock(&state.lock);
 }
 
-void rcuda_pc_sampling_stop(rcuda_run_log *log, int64_t time_ns) {
+static void sampling_stop(rcuda_capture *capture) {
   if (!state.is_wanted) return;
   pthread_mutex_lock(&state.lock);
   state.is_on = false;
   pause_sampling(NULL, false);
-  if (state.failure.status != RCUDA_OK) rcuda_log_event(log, "no_pcsamples", time_ns);
-  rcuda_log_count(log, "lost_pcsamples", time_ns, state.n_overflows);
-  rcuda_log_count(log, "other_context", time_ns, state.n_other_launches);
+  if (state.failure.status != RCUDA_OK)
+    rcuda_log_event(&capture->log, "no_pcsamples", capture->time_ns);
+  rcuda_log_count(&capture->log, "lost_pcsamples", capture->time_ns, state.n_overflows);
+  rcuda_log_count(&capture->log, "other_context", capture->time_ns, state.n_other_launches);
   state.n_overflows = state.n_other_launches = 0;
   pthread_mutex_unlock(&state.lock);
   pthread_mutex_lock(&state.lines_lock);
-  rcuda_hot_lines_write(&state.lines, rcuda_run_log_writer(log));
+  rcuda_hot_lines_write(&state.lines, capture->log.writer);
   pthread_mutex_unlock(&state.lines_lock);
 }
 
-void rcuda_pc_sampling_report(rcuda_problem *failure) {
+static void sampling_publish(rcuda_capture *capture) {
   if (!state.is_wanted) return;
   pthread_mutex_lock(&state.lock);
-  *failure = state.failure;
+  capture->outcome.problems[RCUDA_SAMPLING_PROBLEM] = state.failure;
   pthread_mutex_unlock(&state.lock);
 }
+
+const rcuda_component rcuda_pc_sampling_component = {.fork = sampling_reset,
+                                                     .listen = sampling_listen,
+                                                     .open = sampling_open,
+                                                     .enter = sampling_enter,
+                                                     .resource = sampling_resource,
+                                                     .start = sampling_start,
+                                                     .stop_totals = sampling_stop,
+                                                     .publish = sampling_publish,
+                                                     .close = sampling_close};

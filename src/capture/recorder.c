@@ -1,11 +1,9 @@
 #include "capture/recorder.h"
 
 #include "base/array.h"
-#include "capture/block_times.h"
 #include "capture/buffers.h"
 #include "capture/hidden.h"
-#include "capture/local_memory.h"
-#include "capture/replay.h"
+#include "capture/own_work.h"
 #include "capture/watch.h"
 
 #include <stdlib.h>
@@ -18,7 +16,7 @@ enum {
 static rcuda_interval interval_of(const rcuda_recorder *recorder, uint64_t start_ticks,
                                   uint64_t end_ticks) {
   if (start_ticks == 0 || end_ticks < start_ticks) return (rcuda_interval){0};
-  int64_t origin_ns = rcuda_run_log_origin_ns(recorder->log);
+  int64_t origin_ns = recorder->capture->log.origin_ns;
   return (rcuda_interval){true, rcuda_clock_to_ns(&recorder->clock, start_ticks) - origin_ns,
                           rcuda_clock_to_ns(&recorder->clock, end_ticks) - origin_ns};
 }
@@ -34,11 +32,9 @@ static const rcuda_remembered_call *find_call(const rcuda_recorder *recorder,
   return call->correlation == correlation ? call : NULL;
 }
 
-static void write_operation(rcuda_recorder *recorder, const rcuda_waiting_operation *waiting) {
-  const rcuda_operation *operation = &waiting->operation;
+static void write_operation(rcuda_recorder *recorder, const rcuda_operation *operation) {
   const rcuda_remembered_call *call = find_call(recorder, operation->correlation);
-  rcuda_log_operation(recorder->log, operation, waiting->id, waiting->time,
-                      call ? call->time : (rcuda_interval){0});
+  rcuda_log_operation(&recorder->capture->log, operation, call ? call->time : (rcuda_interval){0});
   free(operation->counters);
 }
 
@@ -52,7 +48,7 @@ void rcuda_recorder_stop_waiting(rcuda_recorder *recorder) {
 static void write_paired(rcuda_recorder *recorder, size_t first) {
   size_t n_kept = first;
   for (size_t i = first; i < recorder->n_waiting; i++) {
-    if (find_call(recorder, recorder->waiting[i].operation.correlation)) {
+    if (find_call(recorder, recorder->waiting[i].correlation)) {
       write_operation(recorder, &recorder->waiting[i]);
     } else {
       recorder->waiting[n_kept++] = recorder->waiting[i];
@@ -61,7 +57,7 @@ static void write_paired(rcuda_recorder *recorder, size_t first) {
   recorder->n_waiting = n_kept;
 }
 
-static void record_operation(rcuda_recorder *recorder, const rcuda_operation *operation) {
+static void record_operation(rcuda_recorder *recorder, rcuda_operation *operation) {
   rcuda_interval time = interval_of(recorder, operation->start_ticks, operation->end_ticks);
   if (is_stale(time) || rcuda_own_work_has(operation->correlation) ||
       rcuda_is_hidden(operation->correlation) ||
@@ -69,70 +65,72 @@ static void record_operation(rcuda_recorder *recorder, const rcuda_operation *op
     return;
   }
   if (recorder->n_operations == recorder->max_operations) {
-    recorder->is_full = true;
+    recorder->capture->is_full = true;
     return;
   }
-  rcuda_waiting_operation waiting = {*operation, ++recorder->n_operations, time};
+  operation->id = ++recorder->n_operations;
+  operation->time = time;
   if (operation->kind == RCUDA_KERNEL) {
-    waiting.operation.local_bytes = rcuda_local_memory_of(operation->method);
-    rcuda_replay_match(&waiting.operation, rcuda_run_log_origin_ns(recorder->log), &waiting.time);
-    rcuda_block_times_match(&waiting.operation, waiting.id, waiting.time);
+    RCUDA_RUN_BACKWARDS(recorder->capture, match, recorder->capture, operation);
   }
-  if (!waiting.time.is_known) recorder->n_unfinished++;
-  if (waiting.time.end_ns > recorder->last_end_ns) recorder->last_end_ns = waiting.time.end_ns;
+  if (!operation->time.is_known) recorder->n_unfinished++;
+  if (operation->time.end_ns > recorder->last_end_ns)
+    recorder->last_end_ns = operation->time.end_ns;
   if (recorder->n_waiting == MAX_WAITING) rcuda_recorder_stop_waiting(recorder);
   if (!find_call(recorder, operation->correlation) &&
       rcuda_reserve(&recorder->waiting, &recorder->waiting_capacity, recorder->n_waiting + 1,
-                    sizeof waiting)) {
-    recorder->waiting[recorder->n_waiting++] = waiting;
+                    sizeof *operation)) {
+    recorder->waiting[recorder->n_waiting++] = *operation;
   } else {
-    write_operation(recorder, &waiting);
+    write_operation(recorder, operation);
   }
 }
 
-static void record_call(rcuda_recorder *recorder, const rcuda_call *call) {
-  rcuda_interval time = interval_of(recorder, call->start_ticks, call->end_ticks);
-  if (is_stale(time) || rcuda_own_work_has(call->correlation)) return;
-  if (call->thread == recorder->own_thread.pthread || call->thread == recorder->own_thread.system) {
+static void record_call(rcuda_recorder *recorder, const CUpti_ActivityAPI *call) {
+  rcuda_interval time = interval_of(recorder, call->start, call->end);
+  if (is_stale(time) || rcuda_own_work_has(call->correlationId)) return;
+  if (call->threadId == recorder->own_thread.pthread ||
+      call->threadId == recorder->own_thread.system) {
     recorder->n_own_calls++;
     return;
   }
-  /* Where a runtime call and the driver call inside it share a correlation, the outer one counts.
+  /* Of a runtime call and the driver call inside it, which share a correlation, the outer counts.
    */
-  if (call->correlation != 0 && (call->is_runtime || !find_call(recorder, call->correlation))) {
-    recorder->calls[call->correlation % RCUDA_REMEMBERED_CALLS] =
-        (rcuda_remembered_call){call->correlation, time};
+  bool is_runtime = call->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  if (call->correlationId != 0 && (is_runtime || !find_call(recorder, call->correlationId))) {
+    recorder->calls[call->correlationId % RCUDA_REMEMBERED_CALLS] =
+        (rcuda_remembered_call){call->correlationId, time};
   }
   /* A call's record nearly always follows its operations' directly. */
   size_t first = recorder->n_waiting;
-  while (first > 0 && recorder->waiting[first - 1].operation.correlation == call->correlation)
+  while (first > 0 && recorder->waiting[first - 1].correlation == call->correlationId)
     first--;
   write_paired(recorder, first);
 
-  if (recorder->is_full) return;
+  if (recorder->capture->is_full) return;
   recorder->n_calls++;
-  int thread = rcuda_thread_number(&recorder->threads, (rcuda_thread){call->thread, call->thread});
-  rcuda_log_call(recorder->log, call, time, thread);
+  rcuda_log_call(&recorder->capture->log, call, time);
 }
 
-static void record_allocation(rcuda_recorder *recorder, const rcuda_allocation *allocation) {
-  rcuda_interval time = interval_of(recorder, allocation->ticks, allocation->ticks);
-  if (is_stale(time) || recorder->is_full || rcuda_own_work_has(allocation->correlation)) return;
-  rcuda_log_allocation(recorder->log, allocation, time);
+static void record_allocation(rcuda_recorder *recorder, const CUpti_ActivityMemory3 *memory) {
+  rcuda_interval time = interval_of(recorder, memory->timestamp, memory->timestamp);
+  if (is_stale(time) || recorder->capture->is_full || rcuda_own_work_has(memory->correlationId))
+    return;
+  bool is_release = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  rcuda_log_allocation(&recorder->capture->log, is_release ? "free" : "alloc", memory, time);
 }
 
 static void read_buffer(rcuda_recorder *recorder, rcuda_buffer *buffer) {
   CUpti_Activity *record = NULL;
   while (rcuda_cupti.next_record(buffer->records, buffer->size, &record) == CUPTI_SUCCESS) {
     rcuda_operation operation;
-    rcuda_call call;
-    rcuda_allocation allocation;
     if (rcuda_decode_operation(record, &operation)) {
       record_operation(recorder, &operation);
-    } else if (rcuda_decode_call(record, &call)) {
-      record_call(recorder, &call);
-    } else if (rcuda_decode_allocation(record, &allocation)) {
-      record_allocation(recorder, &allocation);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME ||
+               record->kind == CUPTI_ACTIVITY_KIND_DRIVER) {
+      record_call(recorder, (const CUpti_ActivityAPI *)record);
+    } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+      record_allocation(recorder, (const CUpti_ActivityMemory3 *)record);
     }
   }
   write_paired(recorder, 0);
@@ -147,12 +145,4 @@ bool rcuda_recorder_read(rcuda_recorder *recorder) {
     rcuda_buffers_recycle(buffer);
   }
   return true;
-}
-
-void rcuda_recorder_clear(rcuda_recorder *recorder) {
-  for (size_t i = 0; i < recorder->n_waiting; i++)
-    free(recorder->waiting[i].operation.counters);
-  free(recorder->waiting);
-  recorder->waiting = NULL;
-  recorder->n_waiting = recorder->waiting_capacity = 0;
 }

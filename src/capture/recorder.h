@@ -3,16 +3,10 @@
 #ifndef RCUDA_RECORDER_H
 #define RCUDA_RECORDER_H
 
+#include "capture/capture.h"
 #include "capture/clock.h"
-#include "capture/host_log.h"
 
 enum { RCUDA_REMEMBERED_CALLS = 1 << 16 };
-
-typedef struct {
-  rcuda_operation operation;
-  uint64_t id;
-  rcuda_interval time;
-} rcuda_waiting_operation;
 
 typedef struct {
   uint32_t correlation;
@@ -21,21 +15,17 @@ typedef struct {
 
 /* Zero it, then set the first group. */
 typedef struct {
-  rcuda_run_log *log;
+  rcuda_capture *capture;
   rcuda_clock clock;
   uint64_t max_operations;
-  rcuda_host_log host;
-  rcuda_thread_numbers threads;
   rcuda_thread own_thread;
 
   uint64_t n_operations, n_calls, n_own_calls, n_unfinished;
   int64_t last_end_ns;
-  bool is_full; /* an operation past max_operations has arrived */
 
-  rcuda_waiting_operation *waiting; /* for their call's record */
+  rcuda_operation *waiting; /* for their call's record */
   size_t n_waiting, waiting_capacity;
   rcuda_remembered_call calls[RCUDA_REMEMBERED_CALLS]; /* by correlation, which counts up */
-
 } rcuda_recorder;
 
 /* Records a batch of the buffers that CUPTI has filled. True when more may be waiting. */
@@ -43,6 +33,5 @@ bool rcuda_recorder_read(rcuda_recorder *recorder);
 
 /* Writes the operations that still wait for their call, without it. */
 void rcuda_recorder_stop_waiting(rcuda_recorder *recorder);
-void rcuda_recorder_clear(rcuda_recorder *recorder);
 
 #endif

@@ -1,5 +1,3 @@
-/* The structs used here are CUPTI 12.0's. Every later version, up to 13.2, only appends to them
- * (tests/testthat/core/layouts.c checks that), so one decoder serves whichever CUPTI is loaded. */
 #include "capture/records.h"
 
 enum { NONE = -1, TO_DEVICE = 1, TO_HOST = 2, ON_DEVICE = 3 };
@@ -22,27 +20,15 @@ static const struct {
     [CUPTI_ACTIVITY_MEMCPY_KIND_PTOP] = {"memcpyPtoP", ON_DEVICE},
 };
 
-static const char *const memory_kinds[] = {
-    [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = "pageable",
-    [CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = "pinned",
-    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = "device",
-    [CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = "array",
-    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = "managed",
-    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = "device static",
-    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = "managed static",
-};
-
 /* The fields that all four kinds of operation record share by name. */
-#define OPERATION_FROM(record, operation_kind)                                                     \
-  ((rcuda_operation){.kind = (operation_kind),                                                     \
-                     .start_ticks = (record)->start,                                               \
+#define OPERATION_FROM(record, ...)                                                                \
+  ((rcuda_operation){.start_ticks = (record)->start,                                               \
                      .end_ticks = (record)->end,                                                   \
                      .device = (record)->deviceId,                                                 \
                      .context = (record)->contextId,                                               \
                      .stream = (record)->streamId,                                                 \
                      .correlation = (record)->correlationId,                                       \
-                     .direction = NONE,                                                            \
-                     .host_memory_type = NONE})
+                     __VA_ARGS__})
 
 static int carveout_percent(const CUpti_ActivityKernel9 *kernel) {
   if (kernel->isSharedMemoryCarveoutRequested && kernel->sharedMemoryCarveoutRequested <= 100) {
@@ -53,25 +39,21 @@ static int carveout_percent(const CUpti_ActivityKernel9 *kernel) {
   return RCUDA_DEFAULT_CARVEOUT;
 }
 
-static void decode_kernel(const CUpti_ActivityKernel9 *kernel, rcuda_operation *operation) {
-  *operation = OPERATION_FROM(kernel, RCUDA_KERNEL);
-  operation->method = kernel->name;
-  operation->grid[0] = kernel->gridX;
-  operation->grid[1] = kernel->gridY;
-  operation->grid[2] = kernel->gridZ;
-  operation->block[0] = kernel->blockX;
-  operation->block[1] = kernel->blockY;
-  operation->block[2] = kernel->blockZ;
-  operation->static_shared_bytes = kernel->staticSharedMemory;
-  operation->dynamic_shared_bytes = kernel->dynamicSharedMemory;
-  operation->cache_requested = kernel->cacheConfig.config.requested;
-  operation->cache_executed = kernel->cacheConfig.config.executed;
-  operation->shape = (rcuda_block_shape){
+static rcuda_operation decode_kernel(const CUpti_ActivityKernel9 *kernel) {
+  rcuda_block_shape shape = {
       .threads = kernel->blockX * kernel->blockY * kernel->blockZ,
       .registers_per_thread = kernel->registersPerThread,
       .shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory,
       .carveout_percent = carveout_percent(kernel),
   };
+  return OPERATION_FROM(kernel, .kind = RCUDA_KERNEL, .method = kernel->name,
+                        .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                        .block = {kernel->blockX, kernel->blockY, kernel->blockZ},
+                        .static_shared_bytes = kernel->staticSharedMemory,
+                        .dynamic_shared_bytes = kernel->dynamicSharedMemory,
+                        .cache_requested = kernel->cacheConfig.config.requested,
+                        .cache_executed = kernel->cacheConfig.config.executed, .shape = shape,
+                        .local_bytes = NONE, .direction = NONE, .host_memory_type = NONE);
 }
 
 static int host_memory_type(int direction, uint8_t source, uint8_t destination) {
@@ -81,79 +63,32 @@ static int host_memory_type(int direction, uint8_t source, uint8_t destination) 
   return host == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ? PAGE_LOCKED : NONE;
 }
 
-static void decode_copy(const CUpti_ActivityMemcpy5 *copy, rcuda_operation *operation) {
+static rcuda_operation decode_copy(const CUpti_ActivityMemcpy5 *copy) {
   size_t kind = copy->copyKind < RCUDA_COUNT(copy_kinds) ? copy->copyKind : 0;
-  *operation = OPERATION_FROM(copy, RCUDA_MEMCPY);
-  operation->method = copy_kinds[kind].method;
-  operation->size_bytes = copy->bytes;
-  operation->direction = copy_kinds[kind].direction;
-  operation->host_memory_type =
-      host_memory_type(operation->direction, copy->srcKind, copy->dstKind);
-}
-
-static void decode_peer_copy(const CUpti_ActivityMemcpyPtoP4 *copy, rcuda_operation *operation) {
-  *operation = OPERATION_FROM(copy, RCUDA_MEMCPY);
-  operation->method = copy_kinds[CUPTI_ACTIVITY_MEMCPY_KIND_PTOP].method;
-  operation->size_bytes = copy->bytes;
-  operation->direction = ON_DEVICE;
-  operation->host_memory_type = NOT_HOST;
-}
-
-static void decode_memset(const CUpti_ActivityMemset4 *fill, rcuda_operation *operation) {
-  *operation = OPERATION_FROM(fill, RCUDA_MEMSET);
-  operation->method = "memset";
-  operation->size_bytes = fill->bytes;
+  int direction = copy_kinds[kind].direction;
+  return OPERATION_FROM(copy, .kind = RCUDA_MEMCPY, .method = copy_kinds[kind].method,
+                        .size_bytes = copy->bytes, .direction = direction,
+                        .host_memory_type =
+                            host_memory_type(direction, copy->srcKind, copy->dstKind));
 }
 
 bool rcuda_decode_operation(const CUpti_Activity *record, rcuda_operation *operation) {
-  switch (record->kind) {
-  case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-    decode_kernel((const CUpti_ActivityKernel9 *)record, operation);
-    return true;
-  case CUPTI_ACTIVITY_KIND_MEMCPY:
-    decode_copy((const CUpti_ActivityMemcpy5 *)record, operation);
-    return true;
-  case CUPTI_ACTIVITY_KIND_MEMCPY2:
-    decode_peer_copy((const CUpti_ActivityMemcpyPtoP4 *)record, operation);
-    return true;
-  case CUPTI_ACTIVITY_KIND_MEMSET:
-    decode_memset((const CUpti_ActivityMemset4 *)record, operation);
-    return true;
-  default:
+  if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    *operation = decode_kernel((const CUpti_ActivityKernel9 *)record);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    *operation = decode_copy((const CUpti_ActivityMemcpy5 *)record);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+    const CUpti_ActivityMemcpyPtoP4 *copy = (const CUpti_ActivityMemcpyPtoP4 *)record;
+    *operation = OPERATION_FROM(copy, .kind = RCUDA_MEMCPY, .method = "memcpyPtoP",
+                                .size_bytes = copy->bytes, .direction = ON_DEVICE,
+                                .host_memory_type = NOT_HOST);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    const CUpti_ActivityMemset4 *fill = (const CUpti_ActivityMemset4 *)record;
+    *operation =
+        OPERATION_FROM(fill, .kind = RCUDA_MEMSET, .method = "memset", .size_bytes = fill->bytes,
+                       .direction = NONE, .host_memory_type = NONE);
+  } else {
     return false;
   }
-}
-
-bool rcuda_decode_call(const CUpti_Activity *record, rcuda_call *call) {
-  bool is_runtime = record->kind == CUPTI_ACTIVITY_KIND_RUNTIME;
-  if (!is_runtime && record->kind != CUPTI_ACTIVITY_KIND_DRIVER) return false;
-  const CUpti_ActivityAPI *api = (const CUpti_ActivityAPI *)record;
-  *call = (rcuda_call){.is_runtime = is_runtime,
-                       .start_ticks = api->start,
-                       .end_ticks = api->end,
-                       .thread = api->threadId,
-                       .correlation = api->correlationId,
-                       .result = api->returnValue};
-  CUpti_CallbackDomain domain =
-      is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
-  if (rcuda_cupti.callback_name(domain, api->cbid, &call->name) != CUPTI_SUCCESS) call->name = NULL;
-  return true;
-}
-
-bool rcuda_decode_allocation(const CUpti_Activity *record, rcuda_allocation *allocation) {
-  if (record->kind != CUPTI_ACTIVITY_KIND_MEMORY2) return false;
-  const CUpti_ActivityMemory3 *memory = (const CUpti_ActivityMemory3 *)record;
-  size_t kind = memory->memoryKind;
-  bool is_release = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
-  *allocation = (rcuda_allocation){
-      .action = is_release ? "free" : "alloc",
-      .memory_kind = kind < RCUDA_COUNT(memory_kinds) ? memory_kinds[kind] : NULL,
-      .ticks = memory->timestamp,
-      .address = memory->address,
-      .size_bytes = memory->bytes,
-      .device = memory->deviceId,
-      .context = memory->contextId,
-      .correlation = memory->correlationId,
-  };
   return true;
 }

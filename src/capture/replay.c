@@ -1,19 +1,24 @@
-#include "capture/replay.h"
-
+/* Collects the config's counters: replays each chosen kernel inside its launch, and keeps the
+ * values until the kernel's record comes.
+ *
+ * A replay has the GPU to itself: other calls that give it work wait at a gate. Otherwise another
+ * thread's kernel would be counted as this one's, or its copy be undone between two passes. */
 #include "base/array.h"
 #include "capture/watch.h"
 #include "counters/kernel_filter.h"
 #include "counters/meter.h"
-#include "host/thread.h"
 
+#include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 enum { MAX_DEVICES = 64 };
+
+/* On a terminal the count of kernels is rewritten. Elsewhere each is a new line, so they are rare.
+ */
+enum { PROGRESS_GAP_S = 10 };
 
 RCUDA_SIDE_TABLE(counters, {"counter", RCUDA_TEXT}, {"unit", RCUDA_TEXT}, {"metric", RCUDA_TEXT},
                  {"approximate", RCUDA_LOGICAL});
@@ -26,23 +31,30 @@ typedef struct {
 
 static struct {
   atomic_bool is_on, has_failed;
-  rcuda_config *_Atomic config; /* NULL if it has no counters */
+  const rcuda_config *_Atomic config; /* NULL if it has no counters */
 
   /* A replay holds it to write, and so guards the meters. Any other work holds it to read. */
   pthread_rwlock_t gate;
   rcuda_meter meters[MAX_DEVICES];
   _Atomic(CUcontext) busy[MAX_DEVICES]; /* where work may still be running; MANY for several */
 
-  pthread_mutex_t lock; /* guards this group, and is never held through a replay */
+  pthread_mutex_t lock; /* guards the filter and `results`, and is never held through a replay */
   rcuda_kernel_filter filter;
+} state;
+
+static struct replay_results {
   replayed_kernel *waiting;
   size_t n_waiting, capacity;
   const rcuda_plan *first_plan;
-  rcuda_replay_summary summary;
-  bool has_logged_plan, has_logged_failure;
+  rcuda_problem failure, unknown;
+  bool chose_some, passed_some, has_logged_plan, has_logged_failure;
   uint64_t n_replayed, n_logged, n_graphs, n_missed;
-} state = {.gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
-           .lock = PTHREAD_MUTEX_INITIALIZER};
+
+  /* For show_progress(), which needs no lock. */
+  double next_s;
+  uint64_t n_seen, n_shown;
+  bool is_line_open;
+} results;
 
 #define MANY ((CUcontext)&state)
 
@@ -50,75 +62,63 @@ static struct {
 static _Thread_local const char *gated_call;
 static _Thread_local rcuda_meter *running_meter;
 
-/* For a forked child, which has no profiler and may inherit the locks held. */
-static void reset(void) {
+static void replay_reset(void) {
   memset(&state, 0, sizeof state);
+  results = (struct replay_results){0};
   state.gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
   pthread_mutex_init(&state.lock, NULL);
 }
 
-static void follow_forks(void) {
-  pthread_atfork(NULL, NULL, reset);
-}
-
 static void give_up(rcuda_status status, const rcuda_error *err) {
   pthread_mutex_lock(&state.lock);
-  if (!atomic_exchange(&state.has_failed, true)) {
-    state.summary.failure = (rcuda_problem){status, *err};
-  }
+  if (!atomic_exchange(&state.has_failed, true)) results.failure = (rcuda_problem){status, *err};
   pthread_mutex_unlock(&state.lock);
 }
 
-rcuda_status rcuda_replay_open(const rcuda_config *config, const char *kernels, bool sees_launches,
-                               rcuda_error *err) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, follow_forks);
-  RCUDA_TRY(rcuda_kernel_filter_set(&state.filter, kernels, err));
-  if (config->n_counters == 0) return RCUDA_OK;
-  state.config = malloc(sizeof *config);
-  if (!state.config) return rcuda_fail_memory(err);
-  *state.config = *config;
+static bool replay_listen(const rcuda_config *config) {
+  return config->n_counters > 0;
+}
+
+/* Only a bad regular expression fails. */
+static rcuda_status replay_prepare(rcuda_capture *capture, rcuda_error *err) {
+  RCUDA_TRY(rcuda_kernel_filter_set(&state.filter, capture->kernels, err));
+  if (!replay_listen(&capture->config)) return RCUDA_OK;
+  state.config = &capture->config;
   rcuda_error reason;
   rcuda_status status =
-      sees_launches ? rcuda_perf_load_counters(&reason) : rcuda_fail_unsubscribed(&reason);
+      capture->is_subscribed ? rcuda_perf_load_counters(&reason) : rcuda_fail_unsubscribed(&reason);
   if (status != RCUDA_OK) give_up(status, &reason);
   return RCUDA_OK;
 }
 
-void rcuda_replay_close(void) {
+static void replay_close(rcuda_capture *capture) {
+  (void)capture;
   if (state.config) {
     pthread_rwlock_wrlock(&state.gate);
     for (size_t i = 0; i < MAX_DEVICES; i++)
       rcuda_meter_clear(&state.meters[i]);
-    free(state.config);
     state.config = NULL;
     pthread_rwlock_unlock(&state.gate);
   }
   pthread_mutex_lock(&state.lock);
   rcuda_kernel_filter_clear(&state.filter);
-  for (size_t i = 0; i < state.n_waiting; i++)
-    free(state.waiting[i].values);
-  free(state.waiting);
-  state.waiting = NULL;
-  state.first_plan = NULL;
-  state.n_waiting = state.capacity = 0;
-  state.n_logged = state.n_replayed = state.n_graphs = state.n_missed = 0;
-  state.summary = (rcuda_replay_summary){0};
-  state.has_logged_plan = state.has_logged_failure = false;
+  for (size_t i = 0; i < results.n_waiting; i++)
+    free(results.waiting[i].values);
+  free(results.waiting);
+  results = (struct replay_results){0};
   state.has_failed = false;
   pthread_mutex_unlock(&state.lock);
 }
 
-static void note_plan(const rcuda_plan *plan) {
+static void remember_plan(const rcuda_plan *plan) {
   pthread_mutex_lock(&state.lock);
-  if (!state.first_plan) state.first_plan = plan;
-  bool is_reported = state.summary.unknown.status != RCUDA_OK;
-  char *names = state.summary.unknown.error.message;
-  for (size_t i = 0, used = 0; !is_reported && i < plan->n_counters; i++) {
-    if (plan->counters[i].metric[0] || used >= sizeof state.summary.unknown.error.message) continue;
-    state.summary.unknown.status = RCUDA_UNSUPPORTED;
-    used += (size_t)snprintf(names + used, sizeof state.summary.unknown.error.message - used,
-                             "%s'%s'", used > 0 ? ", " : "", state.config->counters[i]);
+  if (!results.first_plan) results.first_plan = plan;
+  bool is_told = results.unknown.status != RCUDA_OK;
+  for (size_t i = 0; !is_told && i < plan->n_counters; i++) {
+    if (plan->counters[i].metric[0]) continue;
+    RCUDA_APPEND(&results.unknown.error, "%s'%s'", results.unknown.status ? ", " : "",
+                 state.config->counters[i]);
+    results.unknown.status = RCUDA_UNSUPPORTED;
   }
   pthread_mutex_unlock(&state.lock);
 }
@@ -135,7 +135,7 @@ static void begin_kernel(CUcontext context, uint32_t device) {
   rcuda_status status = RCUDA_OK;
   if (!meter->plan) {
     status = rcuda_meter_plan(meter, context, device, state.config, &err);
-    if (status == RCUDA_OK) note_plan(meter->plan);
+    if (status == RCUDA_OK) remember_plan(meter->plan);
   }
   /* The kernel's duration alone is not worth a replay. */
   if (status == RCUDA_OK && meter->plan->n_metrics == 1) return;
@@ -148,41 +148,43 @@ static void begin_kernel(CUcontext context, uint32_t device) {
 }
 
 /* Under the range profiler a graph runs only its first kernel, so graphs are left alone. */
-static bool choose(const CUpti_CallbackData *call, rcuda_work work) {
-  if (work == RCUDA_OTHER_WORK) return false;
+static bool choose(const rcuda_driver_call *call) {
+  if (call->roles & RCUDA_TRANSFERS) return false;
   bool is_chosen = false;
   pthread_mutex_lock(&state.lock);
-  if (work == RCUDA_GRAPH || rcuda_watch_is_building_graph()) {
-    state.n_graphs++;
+  if ((call->roles & RCUDA_LAUNCHES_GRAPH) || rcuda_watched.graphs_being_built > 0) {
+    results.n_graphs++;
   } else {
-    is_chosen = rcuda_kernel_filter_takes(&state.filter, call->symbolName);
-    ++*(is_chosen ? &state.summary.n_chosen : &state.summary.n_other);
+    is_chosen = rcuda_kernel_filter_takes(&state.filter, call->data->symbolName);
+    *(is_chosen ? &results.chose_some : &results.passed_some) = true;
   }
   pthread_mutex_unlock(&state.lock);
   return is_chosen;
 }
 
-void rcuda_replay_enter(const CUpti_CallbackData *call, rcuda_work work) {
+static void replay_enter(const rcuda_driver_call *call) {
+  CUcontext context = call->data->context;
   uint32_t device;
-  if (!state.is_on || state.has_failed || gated_call ||
-      rcuda_cupti.device_of(call->context, &device) != CUPTI_SUCCESS || device >= MAX_DEVICES) {
+  if (!(call->roles & RCUDA_GIVES_WORK) || !state.is_on || state.has_failed || gated_call ||
+      rcuda_cupti.device_of(context, &device) != CUPTI_SUCCESS || device >= MAX_DEVICES) {
     return;
   }
-  bool is_chosen = choose(call, work);
+  bool is_chosen = choose(call);
   (is_chosen ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&state.gate);
-  gated_call = call->functionName;
-  CUcontext before = atomic_exchange(&state.busy[device], call->context);
-  if (before && before != call->context) state.busy[device] = MANY;
-  if (is_chosen && state.is_on && !state.has_failed) begin_kernel(call->context, device);
+  gated_call = call->data->functionName;
+  CUcontext before = atomic_exchange(&state.busy[device], context);
+  if (before && before != context) state.busy[device] = MANY;
+  if (is_chosen && state.is_on && !state.has_failed) begin_kernel(context, device);
 }
 
 static void keep(uint32_t correlation, int64_t end_ns, double duration_ns, const double *values) {
   size_t size_bytes = state.config->n_counters * sizeof *values;
   replayed_kernel kernel = {correlation, end_ns - llround(duration_ns), end_ns, NULL};
-  if (!rcuda_reserve(&state.waiting, &state.capacity, state.n_waiting + 1, sizeof kernel)) return;
+  if (!rcuda_reserve(&results.waiting, &results.capacity, results.n_waiting + 1, sizeof kernel))
+    return;
   kernel.values = malloc(size_bytes);
   if (kernel.values) memcpy(kernel.values, values, size_bytes);
-  state.waiting[state.n_waiting++] = kernel;
+  results.waiting[results.n_waiting++] = kernel;
 }
 
 /* CUPTI never finishes a replayed kernel's record, so only a forced flush gives it. That would cut
@@ -196,22 +198,22 @@ static void release_record(CUcontext context) {
   if (is_all_idle) rcuda_cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
-static void end_kernel(const CUpti_CallbackData *call, rcuda_meter *meter) {
+static void end_kernel(const rcuda_driver_call *call, rcuda_meter *meter) {
   int64_t end_ns = rcuda_now_ns();
   double duration_ns = NAN;
   double values[RCUDA_MAX_COUNTERS];
   rcuda_error err;
   rcuda_status status = rcuda_meter_end(meter, &duration_ns, values, &err);
-  /* A launch that the driver refused is the program's own affair. */
-  bool was_launched = *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+  /* A launch that the driver refused is no failure of the replay. */
+  bool was_launched = call->has_succeeded;
   bool is_counted = was_launched && status == RCUDA_OK && !isnan(duration_ns);
   bool is_missed = was_launched && status == RCUDA_OK && !is_counted;
 
   pthread_mutex_lock(&state.lock);
-  if (is_counted) keep(call->correlationId, end_ns, duration_ns, values);
-  state.n_replayed += was_launched && !is_missed;
-  bool has_never_worked = is_missed && state.n_replayed == 0;
-  state.n_missed += is_missed && !has_never_worked;
+  if (is_counted) keep(call->data->correlationId, end_ns, duration_ns, values);
+  results.n_replayed += was_launched && !is_missed;
+  bool has_never_worked = is_missed && results.n_replayed == 0;
+  results.n_missed += is_missed && !has_never_worked;
   pthread_mutex_unlock(&state.lock);
 
   if (has_never_worked) {
@@ -221,49 +223,52 @@ static void end_kernel(const CUpti_CallbackData *call, rcuda_meter *meter) {
                    "Use the CUPTI of the driver's own CUDA version: see cudaDoctor().");
   }
   if (status != RCUDA_OK) abandon(meter, status, &err);
-  if (is_counted) release_record(call->context);
+  if (is_counted) release_record(call->data->context);
 }
 
-void rcuda_replay_leave(const CUpti_CallbackData *call) {
-  if (!gated_call || strcmp(gated_call, call->functionName) != 0) return;
+static void replay_leave(const rcuda_driver_call *call) {
+  if (!gated_call || strcmp(gated_call, call->data->functionName) != 0) return;
   if (running_meter) end_kernel(call, running_meter);
   running_meter = NULL;
   gated_call = NULL;
   pthread_rwlock_unlock(&state.gate);
 }
 
-void rcuda_replay_forget(CUcontext context) {
-  if (!state.config) return;
+static void replay_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
+  if (id != CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING || !state.config) return;
   pthread_rwlock_wrlock(&state.gate);
   for (size_t i = 0; i < MAX_DEVICES; i++) {
-    if (state.meters[i].context == context) rcuda_meter_detach(&state.meters[i]);
-    if (state.busy[i] == context) state.busy[i] = NULL;
+    if (state.meters[i].context == resource->context) rcuda_meter_detach(&state.meters[i]);
+    if (state.busy[i] == resource->context) state.busy[i] = NULL;
   }
   pthread_rwlock_unlock(&state.gate);
 }
 
-void rcuda_replay_start(void) {
+static void replay_start(rcuda_capture *capture) {
   for (size_t i = 0; i < MAX_DEVICES; i++)
     state.busy[i] = NULL;
-  state.is_on = state.config != NULL;
+  state.is_on = replay_listen(&capture->config);
 }
 
 /* It waits for a replay that has begun, but not for other work. */
-void rcuda_replay_stop(void) {
+static void replay_stop(rcuda_capture *capture) {
+  (void)capture;
   if (!atomic_exchange(&state.is_on, false)) return;
   pthread_rwlock_rdlock(&state.gate);
   pthread_rwlock_unlock(&state.gate);
 }
 
-void rcuda_replay_match(rcuda_operation *kernel, int64_t origin_ns, rcuda_interval *time) {
+/* Gives a replayed kernel's row its counters and its time. */
+static void replay_match(const rcuda_capture *capture, rcuda_operation *kernel) {
   if (!state.config) return;
+  int64_t origin_ns = capture->log.origin_ns;
   pthread_mutex_lock(&state.lock);
-  for (size_t i = 0; i < state.n_waiting; i++) {
-    replayed_kernel found = state.waiting[i];
+  for (size_t i = 0; i < results.n_waiting; i++) {
+    replayed_kernel found = results.waiting[i];
     if (found.correlation != kernel->correlation) continue;
     kernel->counters = found.values;
-    *time = (rcuda_interval){true, found.start_ns - origin_ns, found.end_ns - origin_ns};
-    state.waiting[i] = state.waiting[--state.n_waiting];
+    kernel->time = (rcuda_interval){true, found.start_ns - origin_ns, found.end_ns - origin_ns};
+    results.waiting[i] = results.waiting[--results.n_waiting];
     break;
   }
   pthread_mutex_unlock(&state.lock);
@@ -282,30 +287,60 @@ static void write_plan(rcuda_writer *writer, const rcuda_plan *plan) {
   }
 }
 
-uint64_t rcuda_replay_write(rcuda_run_log *log, int64_t time_ns) {
-  if (!state.config) return 0;
+static void replay_flush(rcuda_capture *capture) {
+  if (!state.config) return;
+  rcuda_run_log *log = &capture->log;
   pthread_mutex_lock(&state.lock);
-  if (state.first_plan && !state.has_logged_plan) {
-    write_plan(rcuda_run_log_writer(log), state.first_plan);
-    state.has_logged_plan = true;
-  }
-  if (state.has_failed && !state.has_logged_failure) {
-    rcuda_log_event(log, "uncounted", time_ns);
-    state.has_logged_failure = true;
-  }
-  uint64_t n_replayed = state.n_replayed;
-  rcuda_log_count(log, "replayed", time_ns, n_replayed - state.n_logged);
-  rcuda_log_count(log, "uncounted_graphs", time_ns, state.n_graphs);
-  rcuda_log_count(log, "uncounted_kernels", time_ns, state.n_missed);
-  state.n_logged = n_replayed;
-  state.n_graphs = state.n_missed = 0;
+  if (results.first_plan && !results.has_logged_plan) write_plan(log->writer, results.first_plan);
+  results.has_logged_plan = results.first_plan != NULL;
+  if (state.has_failed && !results.has_logged_failure)
+    rcuda_log_event(log, "uncounted", capture->time_ns);
+  results.has_logged_failure = state.has_failed;
+  rcuda_log_count(log, "replayed", capture->time_ns, results.n_replayed - results.n_logged);
+  rcuda_log_count(log, "uncounted_graphs", capture->time_ns, results.n_graphs);
+  rcuda_log_count(log, "uncounted_kernels", capture->time_ns, results.n_missed);
+  results.n_logged = results.n_replayed;
+  results.n_graphs = results.n_missed = 0;
   pthread_mutex_unlock(&state.lock);
-  return n_replayed;
 }
 
-void rcuda_replay_report(rcuda_replay_summary *summary) {
+/* The program is busy with its own work, so the capture thread writes to the standard error. */
+static void show_progress(double after_s, bool has_stopped) {
+  double now_s = (double)rcuda_now_ns() / RCUDA_SECOND_NS;
+  if (results.n_seen == 0) results.next_s = now_s + after_s;
+  results.n_seen = results.n_logged;
+  bool is_due = results.n_seen > results.n_shown &&
+                (now_s >= results.next_s || (has_stopped && results.n_shown > 0));
+  if (!is_due && !(has_stopped && results.is_line_open)) return;
+
+  bool is_terminal = isatty(STDERR_FILENO);
+  results.is_line_open = is_terminal && !has_stopped;
+  dprintf(STDERR_FILENO, "%sKernels replayed for counters: %" PRIu64 "%s", is_terminal ? "\r" : "",
+          results.n_seen, results.is_line_open ? "" : "\n");
+  results.n_shown = results.n_seen;
+  results.next_s = now_s + (is_terminal ? 0 : PROGRESS_GAP_S);
+}
+
+static void replay_publish(rcuda_capture *capture) {
   if (!state.config) return;
+  show_progress(capture->progress_after_s, !capture->is_in_stretch);
   pthread_mutex_lock(&state.lock);
-  *summary = state.summary;
+  capture->outcome.problems[RCUDA_COUNTING_PROBLEM] = results.failure;
+  capture->outcome.problems[RCUDA_UNKNOWN_COUNTERS] = results.unknown;
+  capture->outcome.chose_some = results.chose_some;
+  capture->outcome.passed_some = results.passed_some;
   pthread_mutex_unlock(&state.lock);
 }
+
+const rcuda_component rcuda_replay_component = {.fork = replay_reset,
+                                                .listen = replay_listen,
+                                                .prepare = replay_prepare,
+                                                .enter = replay_enter,
+                                                .leave = replay_leave,
+                                                .resource = replay_resource,
+                                                .start = replay_start,
+                                                .match = replay_match,
+                                                .stop = replay_stop,
+                                                .flush = replay_flush,
+                                                .publish = replay_publish,
+                                                .close = replay_close};

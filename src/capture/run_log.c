@@ -1,24 +1,15 @@
 #include "capture/run_log.h"
 
-#include "capture/clock.h"
-#include "cuda/device.h"
 #include "cuda/driver_api.h"
 #include "cuda/library.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
-enum {
-  MAX_DEVICES = 256,
-  MAX_COLUMNS = RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS,
-  FIRST_COUNTER = RCUDA_N_KNOWN_COLUMNS, /* counters' cells follow the known columns' */
-};
+enum { FIRST_COUNTER = RCUDA_N_KNOWN_COLUMNS };
 
 RCUDA_SIDE_TABLE(runs, {"run", RCUDA_TEXT}, {"host", RCUDA_TEXT}, {"pid", RCUDA_INTEGER},
                  {"source", RCUDA_TEXT}, {"origin", RCUDA_DOUBLE});
@@ -30,17 +21,14 @@ RCUDA_SIDE_TABLE(memory, {"action", RCUDA_TEXT}, {"kind", RCUDA_TEXT}, {"start",
                  {"bytes", RCUDA_DOUBLE}, {"address", RCUDA_TEXT}, {"device", RCUDA_INTEGER},
                  {"context", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
 
-struct rcuda_run_log {
-  rcuda_writer *writer;
-  rcuda_config config;
-  int64_t origin_ns;
-
-  rcuda_schema operations, devices;
-  rcuda_column operation_columns[MAX_COLUMNS], device_columns[RCUDA_N_DEVICE_COLUMNS];
-  size_t sources[MAX_COLUMNS]; /* the known column behind each of the log's */
-
-  bool is_described[MAX_DEVICES];
-  rcuda_sm_limits limits[MAX_DEVICES]; /* zero where the driver would not say */
+static const char *const memory_kinds[] = {
+    [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = "pageable",
+    [CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = "pinned",
+    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = "device",
+    [CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = "array",
+    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = "managed",
+    [CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = "device static",
+    [CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = "managed static",
 };
 
 static void add_column(rcuda_run_log *log, rcuda_column column, size_t source) {
@@ -48,14 +36,13 @@ static void add_column(rcuda_run_log *log, rcuda_column column, size_t source) {
   log->sources[log->operations.n_columns++] = source;
 }
 
-static void choose_columns(rcuda_run_log *log) {
+static void choose_columns(rcuda_run_log *log, const rcuda_config *config) {
   log->operations = (rcuda_schema){NULL, log->operation_columns, 0};
   for (size_t known = 0; known < RCUDA_N_KNOWN_COLUMNS; known++) {
-    for (size_t i = 0; known == RCUDA_COL_AFTER_COUNTERS && i < log->config.n_counters; i++) {
-      add_column(log, (rcuda_column){log->config.counters[i], RCUDA_DOUBLE}, FIRST_COUNTER + i);
+    for (size_t i = 0; known == RCUDA_COL_AFTER_COUNTERS && i < config->n_counters; i++) {
+      add_column(log, (rcuda_column){config->counters[i], RCUDA_DOUBLE}, FIRST_COUNTER + i);
     }
-    if (log->config.selection & RCUDA_SELECT(known))
-      add_column(log, rcuda_known_columns[known], known);
+    if (log->selection & RCUDA_SELECT(known)) add_column(log, rcuda_known_columns[known], known);
   }
   rcuda_device_columns(log->device_columns);
   log->devices = (rcuda_schema){"devices", log->device_columns, RCUDA_N_DEVICE_COLUMNS};
@@ -80,8 +67,8 @@ static void write_header(rcuda_run_log *log, const CUresult *initialize_result) 
   rcuda_writer_declare(writer, &runs_table);
   rcuda_writer_declare(writer, &events_table);
   rcuda_writer_declare(writer, &log->devices);
-  if (log->config.selection & RCUDA_SELECT_API) rcuda_writer_declare(writer, &api_table);
-  if (log->config.selection & RCUDA_SELECT_MEMORY) rcuda_writer_declare(writer, &memory_table);
+  if (log->selection & RCUDA_SELECT_API) rcuda_writer_declare(writer, &api_table);
+  if (log->selection & RCUDA_SELECT_MEMORY) rcuda_writer_declare(writer, &memory_table);
   rcuda_writer_declare(writer, &log->operations);
 }
 
@@ -100,49 +87,30 @@ static void write_origin(rcuda_run_log *log) {
   rcuda_writer_row(log->writer, &runs_table, cells);
 }
 
-rcuda_status rcuda_run_log_open(rcuda_run_log **out, rcuda_writer *writer,
-                                const rcuda_config *config, const CUresult *initialize_result,
-                                rcuda_error *err) {
-  rcuda_run_log *log = calloc(1, sizeof *log);
-  if (!log) {
-    rcuda_writer_free(writer);
-    return rcuda_fail_memory(err);
-  }
-  log->writer = writer;
-  log->config = *config;
-  choose_columns(log);
+rcuda_status rcuda_run_log_begin(rcuda_run_log *log, const rcuda_config *config,
+                                 const CUresult *initialize_result, rcuda_error *err) {
+  log->selection = config->selection;
+  log->threads[log->n_threads++] = rcuda_this_thread();
+  choose_columns(log, config);
   write_header(log, initialize_result);
   write_origin(log);
-  rcuda_status status = rcuda_run_log_flush(log, err);
-  if (status == RCUDA_OK) {
-    rcuda_writer_count_losses(writer);
-    *out = log;
-  } else {
-    rcuda_run_log_free(log);
-  }
-  return status;
+  RCUDA_TRY(rcuda_writer_flush(log->writer, err));
+  rcuda_writer_count_losses(log->writer);
+  return RCUDA_OK;
 }
 
-int64_t rcuda_run_log_origin_ns(const rcuda_run_log *log) {
-  return log->origin_ns;
-}
-
-rcuda_writer *rcuda_run_log_writer(const rcuda_run_log *log) {
-  return log->writer;
-}
-
-rcuda_status rcuda_run_log_flush(rcuda_run_log *log, rcuda_error *err) {
-  return rcuda_writer_flush(log->writer, err);
-}
-
-void rcuda_run_log_free(rcuda_run_log *log) {
-  if (log) rcuda_writer_free(log->writer);
-  free(log);
+rcuda_cell rcuda_thread_cell(rcuda_run_log *log, rcuda_thread thread) {
+  int i = 0;
+  while (i < log->n_threads && log->threads[i].pthread != thread.pthread &&
+         log->threads[i].system != thread.system)
+    i++;
+  if (i == log->n_threads && i < RCUDA_NUMBERED_THREADS) log->threads[log->n_threads++] = thread;
+  return rcuda_cell_if(i < log->n_threads, i);
 }
 
 /* A device is described at its first record, since CUDA may be uninitialised until then. */
 static const rcuda_sm_limits *describe_device(rcuda_run_log *log, uint32_t ordinal) {
-  if (ordinal >= MAX_DEVICES) return NULL;
+  if (ordinal >= RCUDA_LOGGED_DEVICES) return NULL;
   if (!log->is_described[ordinal]) {
     log->is_described[ordinal] = true;
     rcuda_device device;
@@ -189,10 +157,11 @@ static rcuda_cell counter_cell(const rcuda_operation *kernel, size_t counter) {
   return rcuda_cell_if(isfinite(value), value);
 }
 
-void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, uint64_t id,
-                         rcuda_interval on_gpu, rcuda_interval launch) {
+void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation,
+                         rcuda_interval launch) {
   static const char *const kinds[] = {
       [RCUDA_KERNEL] = "kernel", [RCUDA_MEMCPY] = "memcpy", [RCUDA_MEMSET] = "memset"};
+  rcuda_interval on_gpu = operation->time;
   bool is_kernel = operation->kind == RCUDA_KERNEL;
   rcuda_cell cells[RCUDA_N_KNOWN_COLUMNS] = {
       [RCUDA_COL_TIMESTAMP] = start_cell(launch),
@@ -212,12 +181,12 @@ void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, u
       [RCUDA_COL_START] = start_cell(on_gpu),
       [RCUDA_COL_DEVICE] = identifier_cell(operation->device),
       [RCUDA_COL_CONTEXT] = identifier_cell(operation->context),
-      [RCUDA_COL_ID] = rcuda_number_cell((double)id),
+      [RCUDA_COL_ID] = rcuda_number_cell((double)operation->id),
   };
   const rcuda_sm_limits *limits = describe_device(log, operation->device);
   if (is_kernel) fill_kernel_cells(cells, operation, limits);
 
-  rcuda_cell row[MAX_COLUMNS];
+  rcuda_cell row[RCUDA_COUNT(log->sources)];
   for (size_t i = 0; i < log->operations.n_columns; i++) {
     size_t source = log->sources[i];
     row[i] =
@@ -226,40 +195,47 @@ void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, u
   rcuda_writer_row(log->writer, &log->operations, row);
 }
 
-/* cudaMemcpyAsync_ptsz_v7000 and cuMemAlloc_v2 are cudaMemcpyAsync and cuMemAlloc to a reader. */
-static const char *without_suffix(const char *name, char *out, size_t capacity) {
-  if (!name) return NULL;
+/* Without its suffix: cudaMemcpyAsync_ptsz_v7000 is cudaMemcpyAsync. NULL if it has no name. */
+static const char *name_of(const CUpti_ActivityAPI *call, char *out, size_t capacity) {
+  CUpti_CallbackDomain domain = call->kind == CUPTI_ACTIVITY_KIND_RUNTIME
+                                    ? CUPTI_CB_DOMAIN_RUNTIME_API
+                                    : CUPTI_CB_DOMAIN_DRIVER_API;
+  const char *name = NULL;
+  if (rcuda_cupti.callback_name(domain, call->cbid, &name) != CUPTI_SUCCESS || !name) return NULL;
   rcuda_span rest = rcuda_span_of(name);
   rcuda_span_quote(name[0] == '_' ? rest : rcuda_span_take(&rest, '_'), out, capacity);
   return out;
 }
 
-void rcuda_log_call(rcuda_run_log *log, const rcuda_call *call, rcuda_interval time, int thread) {
-  if (!(log->config.selection & RCUDA_SELECT_API)) return;
+void rcuda_log_call(rcuda_run_log *log, const CUpti_ActivityAPI *call, rcuda_interval time) {
+  rcuda_cell thread = rcuda_thread_cell(log, (rcuda_thread){call->threadId, call->threadId});
+  if (!(log->selection & RCUDA_SELECT_API)) return;
   char name[128];
-  rcuda_cell cells[] = {rcuda_text_cell(without_suffix(call->name, name, sizeof name)),
+  rcuda_cell cells[] = {rcuda_text_cell(name_of(call, name, sizeof name)),
                         start_cell(time),
                         duration_cell(time),
-                        rcuda_cell_if(thread >= 0, thread),
-                        identifier_cell(call->result),
-                        rcuda_number_cell(call->correlation)};
+                        thread,
+                        identifier_cell(call->returnValue),
+                        rcuda_number_cell(call->correlationId)};
   rcuda_writer_row(log->writer, &api_table, cells);
 }
 
-void rcuda_log_allocation(rcuda_run_log *log, const rcuda_allocation *allocation,
-                          rcuda_interval time) {
-  if (!(log->config.selection & RCUDA_SELECT_MEMORY)) return;
+void rcuda_log_allocation(rcuda_run_log *log, const char *action,
+                          const CUpti_ActivityMemory3 *memory, rcuda_interval time) {
+  if (!(log->selection & RCUDA_SELECT_MEMORY)) return;
   char address[24];
-  snprintf(address, sizeof address, "0x%" PRIx64, allocation->address);
-  describe_device(log, allocation->device);
-  rcuda_cell cells[] = {rcuda_text_cell(allocation->action),
-                        rcuda_text_cell(allocation->memory_kind),
-                        start_cell(time),
-                        rcuda_number_cell((double)allocation->size_bytes),
-                        rcuda_text_cell(allocation->address ? address : NULL),
-                        identifier_cell(allocation->device),
-                        identifier_cell(allocation->context),
-                        rcuda_cell_if(allocation->correlation != 0, allocation->correlation)};
+  snprintf(address, sizeof address, "0x%" PRIx64, memory->address);
+  describe_device(log, memory->deviceId);
+  size_t kind = memory->memoryKind;
+  rcuda_cell cells[] = {
+      rcuda_text_cell(action),
+      rcuda_text_cell(kind < RCUDA_COUNT(memory_kinds) ? memory_kinds[kind] : NULL),
+      start_cell(time),
+      rcuda_number_cell((double)memory->bytes),
+      rcuda_text_cell(memory->address ? address : NULL),
+      identifier_cell(memory->deviceId),
+      identifier_cell(memory->contextId),
+      rcuda_cell_if(memory->correlationId != 0, memory->correlationId)};
   rcuda_writer_row(log->writer, &memory_table, cells);
 }
 

@@ -3,43 +3,54 @@
 #define RCUDA_RUN_LOG_H
 
 #include "capture/records.h"
+#include "cuda/device.h"
+#include "host/thread.h"
 #include "log/config.h"
-#include "log/writer.h"
-
-/* In nanoseconds since the run's origin. */
-typedef struct {
-  bool is_known;
-  int64_t start_ns, end_ns;
-} rcuda_interval;
 
 /* Defines the schema NAME_table. */
 #define RCUDA_SIDE_TABLE(name, ...)                                                                \
   static const rcuda_column name##_columns[] = {__VA_ARGS__};                                      \
   static const rcuda_schema name##_table = {#name, name##_columns, RCUDA_COUNT(name##_columns)}
 
-typedef struct rcuda_run_log rcuda_run_log;
+enum { RCUDA_LOGGED_DEVICES = 256, RCUDA_NUMBERED_THREADS = 1024 };
 
-/* It takes the writer over, even if it fails. `initialize_result` is what the driver answered to
- * cuProfilerInitialize, or NULL in an injected run. The run's origin is the moment of this call.
- */
-rcuda_status rcuda_run_log_open(rcuda_run_log **out, rcuda_writer *writer,
-                                const rcuda_config *config, const CUresult *initialize_result,
-                                rcuda_error *err);
-int64_t rcuda_run_log_origin_ns(const rcuda_run_log *log); /* on CLOCK_MONOTONIC */
+typedef struct {
+  rcuda_writer *writer;
+  int64_t origin_ns; /* on CLOCK_MONOTONIC */
 
-rcuda_writer *rcuda_run_log_writer(const rcuda_run_log *log);
+  /* The rest is for run_log.c alone. */
+  rcuda_selection selection;
+  rcuda_schema operations, devices;
+  rcuda_column operation_columns[RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS];
+  size_t
+      sources[RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS]; /* a known column, or then a counter */
+  rcuda_column device_columns[RCUDA_N_DEVICE_COLUMNS];
+  bool is_described[RCUDA_LOGGED_DEVICES];
+  rcuda_sm_limits limits[RCUDA_LOGGED_DEVICES]; /* zero where the driver would not say */
+  rcuda_thread threads[RCUDA_NUMBERED_THREADS];
+  int n_threads;
+} rcuda_run_log;
 
-void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation, uint64_t id,
-                         rcuda_interval on_gpu, rcuda_interval launch);
-void rcuda_log_call(rcuda_run_log *log, const rcuda_call *call, rcuda_interval time, int thread);
-void rcuda_log_allocation(rcuda_run_log *log, const rcuda_allocation *allocation,
-                          rcuda_interval time);
+/* For a log that is zero but for its writer. The run's origin is the moment of this call. `config`
+ * must outlive it. `initialize_result` is cuProfilerInitialize's, or NULL in an injected run. */
+rcuda_status rcuda_run_log_begin(rcuda_run_log *log, const rcuda_config *config,
+                                 const CUresult *initialize_result, rcuda_error *err);
+
+static inline int64_t rcuda_run_time_ns(const rcuda_run_log *log) {
+  return rcuda_now_ns() - log->origin_ns;
+}
+
+/* Its number, by either of its ids: 0 for the one that began the log, and the rest from 1. */
+rcuda_cell rcuda_thread_cell(rcuda_run_log *log, rcuda_thread thread);
+
+void rcuda_log_operation(rcuda_run_log *log, const rcuda_operation *operation,
+                         rcuda_interval launch);
+void rcuda_log_call(rcuda_run_log *log, const CUpti_ActivityAPI *call, rcuda_interval time);
+void rcuda_log_allocation(rcuda_run_log *log, const char *action,
+                          const CUpti_ActivityMemory3 *memory, rcuda_interval time);
 
 /* docs/log-format.md lists the events. A count of 0 writes nothing. */
 void rcuda_log_event(rcuda_run_log *log, const char *event, int64_t time_ns);
 void rcuda_log_count(rcuda_run_log *log, const char *event, int64_t time_ns, uint64_t count);
-
-rcuda_status rcuda_run_log_flush(rcuda_run_log *log, rcuda_error *err);
-void rcuda_run_log_free(rcuda_run_log *log); /* NULL is fine */
 
 #endif

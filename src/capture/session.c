@@ -1,19 +1,13 @@
 #include "capture/session.h"
 
-#include "capture/block_log.h"
-#include "capture/block_times.h"
 #include "capture/buffers.h"
-#include "capture/pc_sampling.h"
-#include "capture/replay.h"
-#include "capture/timers.h"
+#include "capture/components.h"
+#include "capture/host_log.h"
+#include "capture/own_work.h"
 #include "capture/tracer.h"
-#include "capture/watch.h"
-#include "cuda/driver_api.h"
 #include "cuda/library.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,6 +18,7 @@
 
 /* How long other threads must stay out of CUDA before releasing CUPTI counts as safe. */
 #define QUIET_NS (5 * RCUDA_MILLISECOND_NS)
+#define POLL_GAP_NS (20 * RCUDA_MICROSECOND_NS)
 
 /* Each release of CUPTI leaks 100 to 200 kB. */
 enum { MAX_RELEASES = 100 };
@@ -32,8 +27,8 @@ static int n_releases;
 typedef struct {
   uint64_t number;
   rcuda_mode mode;
-  CUcontext context; /* the asker's */
-  bool flushes, is_hasty;
+  CUcontext context; /* of the thread that asked */
+  bool flushes, is_at_exit;
 } request;
 
 struct rcuda_session {
@@ -42,7 +37,6 @@ struct rcuda_session {
 
   int64_t delay_ns, duration_ns, flush_period_ns;
   const rcuda_injection *injection;
-  void (*show_progress)(uint64_t n_replayed, bool has_stopped);
 
   atomic_bool must_end, has_ended;
   pthread_mutex_t working; /* held while the capture thread may be inside CUPTI */
@@ -50,11 +44,10 @@ struct rcuda_session {
   pthread_mutex_t lock; /* guards this group */
   request asked;
   uint64_t answered;
-  rcuda_session_report published;
+  rcuda_outcome published;
 
   /* The capture thread's own, until it is joined. */
   rcuda_tracer tracer;
-  rcuda_session_report report;
   bool has_window;
   int64_t opens_ns, closes_ns, next_flush_ns;
 };
@@ -67,18 +60,20 @@ static bool should_trace(rcuda_session *session, rcuda_mode mode) {
     session->opens_ns = now_ns + session->delay_ns;
     session->closes_ns = session->opens_ns + session->duration_ns;
   }
-  return now_ns >= session->opens_ns && now_ns < session->closes_ns &&
-         !session->tracer.recorder.is_full && session->report.tracing_status == RCUDA_OK;
+  const rcuda_capture *capture = &session->tracer.capture;
+  return now_ns >= session->opens_ns && now_ns < session->closes_ns && !capture->is_full &&
+         capture->outcome.problems[RCUDA_TRACING_PROBLEM].status == RCUDA_OK;
 }
 
-static void follow(rcuda_session *session, request asked) {
+static void serve(rcuda_session *session, request asked) {
   rcuda_tracer *tracer = &session->tracer;
-  rcuda_session_report *report = &session->report;
+  rcuda_capture *capture = &tracer->capture;
   rcuda_tracer_read(tracer);
 
   bool wanted = should_trace(session, asked.mode);
   if (wanted && tracer->state == RCUDA_TRACER_OFF) {
-    report->tracing_status = rcuda_tracer_switch_on(tracer, &report->tracing_error);
+    rcuda_problem *tracing = &capture->outcome.problems[RCUDA_TRACING_PROBLEM];
+    tracing->status = rcuda_tracer_switch_on(tracer, &tracing->error);
   } else if (!wanted && tracer->state == RCUDA_TRACER_ON) {
     rcuda_tracer_switch_off(tracer, asked.mode == RCUDA_RUNNING);
     session->next_flush_ns = 0;
@@ -86,8 +81,8 @@ static void follow(rcuda_session *session, request asked) {
 
   /* When the window or the limit ends tracing, the program is mid-run and is not waited for. */
   if (tracer->state == RCUDA_TRACER_DRAINING && asked.mode != RCUDA_RUNNING) {
-    if (asked.is_hasty) {
-      rcuda_tracer_drain_hastily(tracer);
+    if (asked.is_at_exit) {
+      rcuda_tracer_drain_at_exit(tracer);
     } else {
       rcuda_tracer_drain(tracer, asked.context);
     }
@@ -96,21 +91,15 @@ static void follow(rcuda_session *session, request asked) {
     if (tracer->state != RCUDA_TRACER_OFF || tracer->keeps_kernels_on) rcuda_tracer_flush(tracer);
     session->next_flush_ns = rcuda_now_ns() + session->flush_period_ns;
   }
-  if (session->show_progress) {
-    session->show_progress(tracer->n_replayed, tracer->state == RCUDA_TRACER_OFF);
-  }
-  rcuda_replay_report(&report->replay);
-  rcuda_pc_sampling_report(&report->sampling);
-  report->has_finished = asked.mode == RCUDA_FINISHED;
-  report->hit_limit = tracer->recorder.is_full;
-  report->writing_status = rcuda_run_log_flush(tracer->recorder.log, &report->writing_error);
-  if (session->injection) session->injection->take_report(report);
-  if (report->has_finished) {
-    rcuda_block_times_release();
-    rcuda_timers_release();
-    rcuda_replay_close();
-    rcuda_pc_sampling_close();
-  }
+  RCUDA_RUN_STEP(capture, publish);
+  capture->outcome.has_finished = asked.mode == RCUDA_FINISHED;
+  capture->outcome.hit_limit = capture->is_full;
+  rcuda_problem *writing = &capture->outcome.problems[RCUDA_WRITING_PROBLEM];
+  writing->status = rcuda_writer_flush(capture->log.writer, &writing->error);
+  if (session->injection) session->injection->take_outcome(&capture->outcome);
+  if (asked.mode != RCUDA_FINISHED) return;
+  RCUDA_RUN_STEP(capture, release);
+  RCUDA_RUN_STEP(capture, close);
 }
 
 static int64_t next_deadline_ns(rcuda_session *session, rcuda_mode mode) {
@@ -126,7 +115,7 @@ static request take_request(rcuda_session *session) {
   pthread_mutex_lock(&session->lock);
   if (session->must_end) {
     session->asked =
-        (request){.number = session->asked.number + 1, .mode = RCUDA_FINISHED, .is_hasty = true};
+        (request){.number = session->asked.number + 1, .mode = RCUDA_FINISHED, .is_at_exit = true};
   }
   request asked = session->asked;
   session->asked.flushes = false;
@@ -134,19 +123,19 @@ static request take_request(rcuda_session *session) {
   return asked;
 }
 
-static void *capture(void *data) {
+static void *run_capture_thread(void *data) {
   rcuda_session *session = data;
   rcuda_watch_ignore_this_thread();
   session->tracer.recorder.own_thread = rcuda_this_thread();
   for (;;) {
     request asked = take_request(session);
     pthread_mutex_lock(&session->working);
-    follow(session, asked);
+    serve(session, asked);
     pthread_mutex_unlock(&session->working);
 
     pthread_mutex_lock(&session->lock);
     session->answered = asked.number;
-    session->published = session->report;
+    session->published = session->tracer.capture.outcome;
     pthread_mutex_unlock(&session->lock);
     if (asked.mode == RCUDA_FINISHED) break;
     rcuda_buffers_wait(next_deadline_ns(session, asked.mode));
@@ -180,32 +169,27 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
   }
   /* Under Nsight this fails, and it does so before the log is touched. */
   if (options->max_operations > 0) RCUDA_TRY(rcuda_buffers_register(err));
-  RCUDA_TRY(
-      rcuda_replay_open(options->config, options->kernels, session->tracer.is_subscribed, err));
+  rcuda_capture *capture = &session->tracer.capture;
+  for (size_t i = 0; i < rcuda_n_components; i++) {
+    if (rcuda_components[i]->prepare) RCUDA_TRY(rcuda_components[i]->prepare(capture, err));
+  }
 
-  rcuda_recorder *recorder = &session->tracer.recorder;
-  rcuda_clock_start(&recorder->clock);
-  rcuda_thread_number(&recorder->threads, rcuda_this_thread());
-  recorder->max_operations = (uint64_t)fmin(options->max_operations, INT32_MAX);
-  session->tracer.selection = options->config->selection;
-  rcuda_writer *writer;
-  RCUDA_TRY(rcuda_writer_open_by(&writer, options->log_path, options->format,
+  rcuda_clock_start(&session->tracer.recorder.clock);
+  rcuda_run_log *log = &capture->log;
+  RCUDA_TRY(rcuda_writer_open_by(&log->writer, options->log_path, options->format,
                                  injection ? injection->open_log : NULL, err));
-  RCUDA_TRY(
-      rcuda_run_log_open(&recorder->log, writer, options->config, injection ? NULL : &answer, err));
-  rcuda_host_log_open(&recorder->host, recorder->log, session->tracer.selection);
-  if (session->tracer.selection & RCUDA_SELECT_BLOCKS) rcuda_declare_blocks(recorder->log);
-  bool samples =
-      rcuda_pc_sampling_open(options->config, session->tracer.is_subscribed, recorder->log);
-  RCUDA_TRY(rcuda_tracer_keep_kernels_on(&session->tracer, samples, err));
-  rcuda_sampler_prepare(session->tracer.selection & RCUDA_SELECT_STACKS ? options->stack_source
+  RCUDA_TRY(rcuda_run_log_begin(log, &capture->config, injection ? NULL : &answer, err));
+  rcuda_host_log_open(log, capture->config.selection);
+  RCUDA_RUN_STEP(capture, open);
+  RCUDA_TRY(rcuda_tracer_keep_kernels_on(&session->tracer, capture->needs_kernels_on, err));
+  rcuda_sampler_prepare(capture->config.selection & RCUDA_SELECT_STACKS ? options->stack_source
                                                                         : NULL);
-  if (options->has_unprofiled_workers) rcuda_log_event(recorder->log, "workers", 0);
+  if (options->has_unprofiled_workers) rcuda_log_event(log, "workers", 0);
   /* A log that waits for its start is whole, so it must end in a stop. */
-  if (!options->starts_at_once || options->delay_s > 0) rcuda_log_event(recorder->log, "stop", 0);
-  RCUDA_TRY(rcuda_run_log_flush(recorder->log, err));
+  if (!options->starts_at_once || options->delay_s > 0) rcuda_log_event(log, "stop", 0);
+  RCUDA_TRY(rcuda_writer_flush(log->writer, err));
   if (injection) RCUDA_TRY(start_injected(session, options->starts_at_once, err));
-  return rcuda_start_thread(&session->thread, capture, session, err);
+  return rcuda_start_thread(&session->thread, run_capture_thread, session, err);
 }
 
 /* cuptiFinalize takes away the cost that CUPTI leaves on every launch. But it destroys other
@@ -213,29 +197,23 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
  * fault leaves a CUPTI that cannot start again. */
 static bool is_safe_to_release(const rcuda_session *session) {
   const rcuda_tracer *tracer = &session->tracer;
-  if (session->injection || !tracer->is_subscribed || rcuda_cupti.version < RCUDA_CUPTI_12_6 ||
-      tracer->was_silenced || tracer->saw_fault || rcuda_watch_is_building_graph() ||
-      n_releases == MAX_RELEASES) {
-    return false;
-  }
-  uint64_t other_calls = rcuda_watch_other_calls();
-  if (other_calls > 0) rcuda_sleep_ns(QUIET_NS);
-  return rcuda_watch_other_calls() == other_calls && !rcuda_watch_other_thread_is_inside();
+  return !session->injection && tracer->capture.is_subscribed &&
+         rcuda_cupti.version >= RCUDA_CUPTI_12_6 && !tracer->was_silenced && !tracer->saw_fault &&
+         rcuda_watched.graphs_being_built == 0 && n_releases < MAX_RELEASES &&
+         rcuda_watch_others_are_quiet(QUIET_NS);
 }
 
 static bool detach(rcuda_session *session) {
   bool releases = is_safe_to_release(session);
-  rcuda_replay_close();
-  rcuda_pc_sampling_close();
-  rcuda_error ignored;
-  rcuda_tracer_keep_kernels_on(&session->tracer, false, &ignored);
+  RCUDA_RUN_STEP(&session->tracer.capture, close);
+  rcuda_tracer_keep_kernels_on(&session->tracer, false, &(rcuda_error){0});
   rcuda_watch_end();
   if (releases) rcuda_cupti.finalize();
   n_releases += releases;
   rcuda_buffers_close();
   rcuda_host_log_discard();
-  rcuda_recorder_clear(&session->tracer.recorder);
-  rcuda_run_log_free(session->tracer.recorder.log);
+  free(session->tracer.recorder.waiting); /* each stretch has left it empty */
+  rcuda_writer_free(session->tracer.capture.log.writer);
   pthread_mutex_destroy(&session->lock);
   pthread_mutex_destroy(&session->working);
   free(session);
@@ -251,15 +229,22 @@ rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options
   session->duration_ns = as_ns(options->duration_s);
   session->flush_period_ns = FLUSH_PERIOD_NS;
   session->injection = options->injection;
-  session->show_progress = options->show_progress;
+  rcuda_capture *capture = session->tracer.recorder.capture = &session->tracer.capture;
+  capture->components = rcuda_components;
+  capture->n_components = rcuda_n_components;
+  capture->config = *options->config;
+  capture->kernels = options->kernels;
+  capture->progress_after_s = options->progress_after_s;
+  session->tracer.recorder.max_operations = (uint64_t)fmin(options->max_operations, INT32_MAX);
   pthread_mutex_init(&session->lock, NULL);
   pthread_mutex_init(&session->working, NULL);
 
   rcuda_library_pin_self();
   rcuda_buffers_open();
   rcuda_own_work_forget();
-  session->tracer.is_subscribed = rcuda_watch_begin(
-      options->config, options->injection ? options->injection->observe_call : NULL);
+  capture->is_subscribed =
+      rcuda_watch_begin(rcuda_components, rcuda_n_components, options->config,
+                        options->injection ? options->injection->observe_call : NULL);
   rcuda_status status = attach(session, options, err);
   if (status == RCUDA_OK) {
     *out = session;
@@ -269,12 +254,16 @@ rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options
   return status;
 }
 
+void rcuda_session_subscribe(const rcuda_config *config) {
+  rcuda_watch_begin(rcuda_components, rcuda_n_components, config, NULL);
+}
+
 void rcuda_session_ask(rcuda_session *session, rcuda_mode mode) {
   pthread_mutex_lock(&session->lock);
   if (session->asked.mode != RCUDA_FINISHED) {
     session->asked = (request){.number = session->asked.number + 1, .mode = mode};
-    /* Only when there is no other way to know it: this call lands in the trace. */
-    if (!session->tracer.is_subscribed && mode != RCUDA_RUNNING) {
+    /* This call shows in the trace, so it is made only where the watch knows no contexts. */
+    if (!session->tracer.capture.is_subscribed && mode != RCUDA_RUNNING) {
       rcuda_driver.context_current(&session->asked.context);
     }
   }
@@ -293,7 +282,7 @@ void rcuda_session_ask_to_flush(rcuda_session *session) {
 }
 
 /* Waking the capture thread takes a lock, so it is left to notice at its next flush. */
-bool rcuda_session_end_hastily(rcuda_session *session, int64_t limit_ns) {
+bool rcuda_session_end_at_exit(rcuda_session *session, int64_t limit_ns) {
   int64_t deadline_ns = rcuda_now_ns() + limit_ns;
   session->must_end = true;
   while (!session->has_ended && rcuda_now_ns() < deadline_ns)
@@ -301,38 +290,40 @@ bool rcuda_session_end_hastily(rcuda_session *session, int64_t limit_ns) {
   return session->has_ended;
 }
 
-bool rcuda_session_has_settled(rcuda_session *session) {
-  pthread_mutex_lock(&session->lock);
-  bool has_settled = session->answered == session->asked.number;
-  pthread_mutex_unlock(&session->lock);
-  return has_settled;
+bool rcuda_session_wait(rcuda_session *session, int64_t limit_ns) {
+  for (int64_t start_ns = rcuda_now_ns();; rcuda_sleep_ns(POLL_GAP_NS)) {
+    pthread_mutex_lock(&session->lock);
+    bool is_done = session->answered == session->asked.number;
+    pthread_mutex_unlock(&session->lock);
+    if (is_done || rcuda_now_ns() - start_ns >= limit_ns) return is_done;
+  }
 }
 
-void rcuda_session_report_to(rcuda_session *session, rcuda_session_report *report) {
+rcuda_outcome rcuda_session_outcome(rcuda_session *session) {
   pthread_mutex_lock(&session->lock);
-  *report = session->published;
+  rcuda_outcome outcome = session->published;
   pthread_mutex_unlock(&session->lock);
+  return outcome;
 }
 
 bool rcuda_session_is_ours(const rcuda_session *session) {
   return session->process == getpid();
 }
 
-bool rcuda_session_hold(rcuda_session *session, int most_s) {
+bool rcuda_session_hold(rcuda_session *session, int limit_s) {
   struct timespec deadline;
   clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline.tv_sec += most_s;
+  deadline.tv_sec += limit_s;
   return pthread_mutex_timedlock(&session->working, &deadline) == 0;
 }
 
-void rcuda_session_release(rcuda_session *session) {
+void rcuda_session_resume(rcuda_session *session) {
   pthread_mutex_unlock(&session->working);
 }
 
 void rcuda_session_disown(rcuda_session *parents) {
   if (parents->tracer.state == RCUDA_TRACER_ON) rcuda_tracer_switch_off(&parents->tracer, false);
-  rcuda_error ignored;
-  rcuda_tracer_keep_kernels_on(&parents->tracer, false, &ignored);
+  rcuda_tracer_keep_kernels_on(&parents->tracer, false, &(rcuda_error){0});
 }
 
 bool rcuda_session_close(rcuda_session *session) {

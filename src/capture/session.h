@@ -1,29 +1,19 @@
 /* One profiler, from its set-up to its finish. A process has at most one at a time.
  *
- * A capture thread does all the work. The caller asks it for a mode, and polls until it has
- * settled there, so that a caller can wait in a way that lets itself be interrupted. */
+ * A capture thread does all the work. The caller asks it for a mode, and waits for that in
+ * short turns if it must stay open to interrupts. */
 #ifndef RCUDA_SESSION_H
 #define RCUDA_SESSION_H
 
-#include "capture/replay.h"
 #include "capture/watch.h"
 #include "host/sampler.h"
-#include "log/config.h"
 
-typedef struct {
-  bool has_finished, hit_limit;
-  rcuda_status tracing_status, writing_status;
-  rcuda_error tracing_error, writing_error;
-  rcuda_replay_summary replay;
-  rcuda_problem sampling;
-} rcuda_session_report;
-
-/* For a session inside another program. That opens within cuInit, where a driver call that needs
- * CUDA, or a wait for a thread that makes one, would deadlock. So it starts itself. */
+/* For a session inside another program. It opens within cuInit, where a driver call that needs
+ * CUDA, or a wait for a thread that makes one, would deadlock. So it starts without being asked. */
 typedef struct {
   rcuda_file_opener *open_log;
   rcuda_call_observer *observe_call;
-  void (*take_report)(const rcuda_session_report *report); /* often, on the capture thread */
+  void (*take_outcome)(const rcuda_outcome *outcome); /* often, on the capture thread */
 } rcuda_injection;
 
 typedef struct {
@@ -36,10 +26,7 @@ typedef struct {
   double delay_s, duration_s; /* the window, counted from the first start */
   double max_operations;      /* 0 if it will never start: then another tool keeps its records */
   const char *kernels;        /* a regular expression for those that get counters, or NULL */
-
-  /* Told how many kernels have been replayed, on the capture thread. It may be NULL. */
-  void (*show_progress)(uint64_t n_replayed, bool has_stopped);
-
+  double progress_after_s;    /* of replay, before a count of kernels is shown */
   const rcuda_injection *injection; /* NULL in R; it must outlive the session */
 } rcuda_session_options;
 
@@ -51,23 +38,29 @@ typedef struct rcuda_session rcuda_session;
 rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options *options,
                                 rcuda_error *err);
 
+/* In a forked child: subscribes to CUPTI's callbacks before it has a session. */
+void rcuda_session_subscribe(const rcuda_config *config);
+
 /* Asking for a mode after RCUDA_FINISHED does nothing. */
 void rcuda_session_ask(rcuda_session *session, rcuda_mode mode);
 void rcuda_session_ask_to_flush(rcuda_session *session);
-bool rcuda_session_has_settled(rcuda_session *session);
-void rcuda_session_report_to(rcuda_session *session, rcuda_session_report *report);
+
+/* Waits until what was asked for is done. False if that takes longer than the limit. */
+#define RCUDA_NO_LIMIT INT64_MAX
+bool rcuda_session_wait(rcuda_session *session, int64_t limit_ns);
+rcuda_outcome rcuda_session_outcome(rcuda_session *session);
 
 /* Finishes it as the process ends. False if that takes longer than the limit. Safe in a signal
  * handler. Nothing is freed, as other threads may still be inside CUDA. */
-bool rcuda_session_end_hastily(rcuda_session *session, int64_t limit_ns);
+bool rcuda_session_end_at_exit(rcuda_session *session, int64_t limit_ns);
 
 /* False in a forked child, which must leave its parent's session alone. */
 bool rcuda_session_is_ours(const rcuda_session *session);
 
-/* Keeps the capture thread out of CUPTI, and so out of its locks, until the release. False if it
- * did not come out within `most_s`. */
-bool rcuda_session_hold(rcuda_session *session, int most_s);
-void rcuda_session_release(rcuda_session *session);
+/* Keeps the capture thread out of CUPTI, and so out of its locks, until it is resumed. False if it
+ * did not come out within `limit_s`. */
+bool rcuda_session_hold(rcuda_session *session, int limit_s);
+void rcuda_session_resume(rcuda_session *session);
 
 /* In a forked child, before it opens a session: stops CUPTI's tracing for the parent's. */
 void rcuda_session_disown(rcuda_session *parents);

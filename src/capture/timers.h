@@ -1,19 +1,18 @@
-/* Table `timers`: what the timers of the process's modules counted while capture was on. Each
- * module is read as a stretch begins and as it ends, and is never changed. */
+/* Reads the timers of rcuda.h from the GPU. Table `timers` has what those of the process's modules
+ * counted while capture was on: each module is read as a stretch begins and as it ends. */
 #ifndef RCUDA_TIMERS_H
 #define RCUDA_TIMERS_H
 
+#include "../../inst/include/rcuda/summary.h"
 #include "capture/own_work.h"
-#include "capture/run_log.h"
 
-/* On any thread, with or without a profiler: after a module is loaded, and before it is unloaded.
- * `table` is its rcuda_timer_table. The first is false when memory runs out. */
-bool rcuda_timers_follow(rcuda_place table);
-void rcuda_timers_leave(rcuda_place table);
+/* All of these work on any thread, with or without a profiler. `table` is a module's
+ * rcuda_timer_table. Add it once the module is loaded, and remove it before it is unloaded. */
+bool rcuda_timers_add(rcuda_context context, CUdeviceptr table); /* false without memory */
+void rcuda_timers_remove(rcuda_context context, CUdeviceptr table);
 
-/* The rest is for the capture thread, while tracing is off. Rows cover the run so far. */
-void rcuda_timers_start(void);
-void rcuda_timers_write(rcuda_run_log *log, int64_t time_ns);
-void rcuda_timers_release(void);
+/* All that one module has counted, in order of name. It waits for no kernel. */
+CUresult rcuda_timers_read(rcuda_context context, CUdeviceptr table,
+                           rcuda_timer_row rows[RCUDA_MAX_TIMERS + 1], int *n_rows);
 
 #endif

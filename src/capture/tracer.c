@@ -1,15 +1,14 @@
 #include "capture/tracer.h"
 
-#include "capture/annotate.h"
-#include "capture/block_times.h"
 #include "capture/buffers.h"
-#include "capture/evidence.h"
 #include "capture/hidden.h"
-#include "capture/pc_sampling.h"
-#include "capture/replay.h"
-#include "capture/timers.h"
+#include "capture/host_log.h"
 #include "capture/watch.h"
 #include "cuda/driver_api.h"
+#include "cuda/library.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 /* API records are on whatever the config says, as `cputime` comes from them. */
 static const CUpti_ActivityKind traced_kinds[] = {
@@ -21,14 +20,16 @@ static const CUpti_ActivityKind traced_kinds[] = {
 /* Polling disturbs nothing, so a drain synchronises only when it lasts longer than this. */
 #define POLLING_NS (50 * RCUDA_MILLISECOND_NS)
 #define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 2)
-#define HASTY_POLLING_NS RCUDA_SECOND_NS
+#define EXIT_POLLING_NS RCUDA_SECOND_NS
 
 static size_t n_traced_kinds(const rcuda_tracer *tracer) {
-  return RCUDA_COUNT(traced_kinds) - !(tracer->selection & RCUDA_SELECT_MEMORY);
+  return RCUDA_COUNT(traced_kinds) - !(tracer->capture.config.selection & RCUDA_SELECT_MEMORY);
 }
 
-static int64_t run_time_ns(const rcuda_tracer *tracer) {
-  return rcuda_now_ns() - rcuda_run_log_origin_ns(tracer->recorder.log);
+/* A number that changes whenever a child process has ended and been waited for. */
+static long ended_children_mark(void) {
+  struct rusage usage;
+  return getrusage(RUSAGE_CHILDREN, &usage) == 0 ? usage.ru_minflt : 0;
 }
 
 static bool is_kept_on(const rcuda_tracer *tracer, CUpti_ActivityKind kind) {
@@ -53,47 +54,44 @@ rcuda_status rcuda_tracer_keep_kernels_on(rcuda_tracer *tracer, bool keeps, rcud
 }
 
 rcuda_status rcuda_tracer_switch_on(rcuda_tracer *tracer, rcuda_error *err) {
+  rcuda_capture *capture = &tracer->capture;
   RCUDA_TRY(rcuda_buffers_register(err));
-  rcuda_timers_start();
+  RCUDA_RUN_STEP(capture, start_totals);
   rcuda_clock_update(&tracer->recorder.clock);
-  /* First, so that no traced call is without its stack. */
-  bool is_sampled = rcuda_annotate_start(tracer->selection);
+  RCUDA_RUN_STEP(capture, before_start);
   for (size_t i = 0; i < n_traced_kinds(tracer); i++) {
     if (is_kept_on(tracer, traced_kinds[i])) continue;
     CUptiResult result = rcuda_cupti.enable(traced_kinds[i]);
     if (result == CUPTI_SUCCESS) continue;
     disable_kinds(tracer, i);
-    rcuda_annotate_stop();
+    RCUDA_RUN_STEP(capture, after_stop);
     return rcuda_cupti_check(result, "start tracing", err);
   }
-  if (tracer->selection & RCUDA_SELECT_BLOCKS) rcuda_block_times_start(tracer->is_subscribed);
-  rcuda_replay_start();
-  rcuda_pc_sampling_start();
+  RCUDA_RUN_STEP(capture, start);
   rcuda_hide_launches(false);
-  tracer->has_totals = true;
+  tracer->has_totals = capture->is_in_stretch = true;
   tracer->state = RCUDA_TRACER_ON;
-  tracer->on_ns = run_time_ns(tracer);
-  tracer->launches_before = rcuda_watch_launches();
-  tracer->children_mark = rcuda_ended_children_mark();
-  rcuda_log_event(tracer->recorder.log, "start", tracer->on_ns);
-  if (!is_sampled) rcuda_log_event(tracer->recorder.log, "unsampled", tracer->on_ns);
-  if (!tracer->is_subscribed) rcuda_log_event(tracer->recorder.log, "unsubscribed", tracer->on_ns);
+  tracer->on_ns = rcuda_run_time_ns(&capture->log);
+  tracer->launches_before = rcuda_watched.launches;
+  tracer->children_mark = ended_children_mark();
+  rcuda_log_event(&capture->log, "start", tracer->on_ns);
+  if (capture->is_unsampled) rcuda_log_event(&capture->log, "unsampled", tracer->on_ns);
+  if (!capture->is_subscribed) rcuda_log_event(&capture->log, "unsubscribed", tracer->on_ns);
   return RCUDA_OK;
 }
 
-/* Timers and PC samples are totals, which cannot be trimmed afterwards. */
-static void end_totals(rcuda_tracer *tracer, int64_t time_ns) {
+/* Totals, such as timers and PC samples, cannot be cut back to the stop afterwards. */
+static void stop_totals(rcuda_tracer *tracer) {
   if (!tracer->has_totals) return;
   tracer->has_totals = false;
-  rcuda_timers_write(tracer->recorder.log, time_ns);
-  rcuda_pc_sampling_stop(tracer->recorder.log, time_ns);
+  RCUDA_RUN_STEP(&tracer->capture, stop_totals);
 }
 
 void rcuda_tracer_switch_off(rcuda_tracer *tracer, bool is_mid_run) {
-  rcuda_replay_stop();
-  rcuda_block_times_stop();
-  tracer->off_ns = run_time_ns(tracer);
-  tracer->n_launches = rcuda_watch_launches() - tracer->launches_before;
+  rcuda_capture *capture = &tracer->capture;
+  RCUDA_RUN_BACKWARDS(capture, stop, capture);
+  tracer->off_ns = capture->time_ns = rcuda_run_time_ns(&capture->log);
+  tracer->n_launches = rcuda_watched.launches - tracer->launches_before;
 
   /* A tool started after us redirects or disables CUPTI's records without a word. So make one
    * harmless call, and see whether its record comes back. */
@@ -104,22 +102,25 @@ void rcuda_tracer_switch_off(rcuda_tracer *tracer, bool is_mid_run) {
 
   rcuda_hide_launches(tracer->keeps_kernels_on);
   disable_kinds(tracer, n_traced_kinds(tracer));
-  rcuda_annotate_stop();
-  if (is_mid_run) end_totals(tracer, tracer->off_ns);
+  RCUDA_RUN_STEP(capture, after_stop);
+  if (is_mid_run) stop_totals(tracer);
   tracer->state = RCUDA_TRACER_DRAINING;
 }
 
+/* Signs of GPU work that has no rows, which explain an empty or partial profile. */
 static void log_evidence(rcuda_tracer *tracer, int64_t time_ns) {
   rcuda_recorder *recorder = &tracer->recorder;
-  rcuda_run_log *log = recorder->log;
+  rcuda_run_log *log = &tracer->capture.log;
   rcuda_log_count(log, "calls", time_ns, recorder->n_calls);
   rcuda_log_count(log, "launches", time_ns, tracer->n_launches);
   rcuda_log_count(log, "unfinished", time_ns, recorder->n_unfinished);
   recorder->n_calls = recorder->n_unfinished = 0;
-  if (recorder->is_full) rcuda_log_count(log, "limit", time_ns, recorder->max_operations);
-  if (rcuda_opencl_is_loaded()) rcuda_log_event(log, "opencl", time_ns);
+  if (tracer->capture.is_full) rcuda_log_count(log, "limit", time_ns, recorder->max_operations);
+  if (rcuda_library_loaded("libOpenCL")) rcuda_log_event(log, "opencl", time_ns);
+  siginfo_t child; /* WNOWAIT leaves an ended child for its owner to collect */
   if (!tracer->children_are_profiled &&
-      (rcuda_has_children() || rcuda_ended_children_mark() != tracer->children_mark)) {
+      (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 ||
+       ended_children_mark() != tracer->children_mark)) {
     rcuda_log_event(log, "children", time_ns);
   }
   if (tracer->expects_own_call && recorder->n_own_calls == tracer->own_calls_before) {
@@ -129,17 +130,19 @@ static void log_evidence(rcuda_tracer *tracer, int64_t time_ns) {
 }
 
 static void end_stretch(rcuda_tracer *tracer) {
-  rcuda_recorder *recorder = &tracer->recorder;
+  rcuda_capture *capture = &tracer->capture;
   /* A full log stops at its last operation, since what ran after that is unknown. */
-  int64_t stop_ns = recorder->is_full ? tracer->on_ns : tracer->off_ns;
-  if (recorder->last_end_ns > stop_ns) stop_ns = recorder->last_end_ns;
-  rcuda_recorder_stop_waiting(recorder);
-  rcuda_block_times_write(recorder->log, stop_ns, recorder->is_full);
-  end_totals(tracer, stop_ns);
-  tracer->n_replayed = rcuda_replay_write(recorder->log, stop_ns);
-  log_evidence(tracer, stop_ns);
-  rcuda_log_event(recorder->log, "stop", stop_ns);
+  capture->time_ns = capture->is_full ? tracer->on_ns : tracer->off_ns;
+  if (tracer->recorder.last_end_ns > capture->time_ns)
+    capture->time_ns = tracer->recorder.last_end_ns;
+  rcuda_recorder_stop_waiting(&tracer->recorder);
+  RCUDA_RUN_STEP(capture, write);
+  stop_totals(tracer);
+  RCUDA_RUN_STEP(capture, flush);
+  log_evidence(tracer, capture->time_ns);
+  rcuda_log_event(&capture->log, "stop", capture->time_ns);
   tracer->state = RCUDA_TRACER_OFF;
+  capture->is_in_stretch = false;
 }
 
 /* Returns whether CUPTI has given back all that it had. */
@@ -149,10 +152,11 @@ static bool collect(rcuda_tracer *tracer, uint32_t flush_flags) {
   while (rcuda_recorder_read(&tracer->recorder) && tracer->state != RCUDA_TRACER_ON)
     continue;
 
-  rcuda_host_log_write(&tracer->recorder.host, &tracer->recorder.threads);
+  rcuda_run_log *log = &tracer->capture.log;
+  rcuda_host_log_write(log);
   size_t n_dropped = 0;
   rcuda_cupti.dropped_records(NULL, 0, &n_dropped);
-  rcuda_log_count(tracer->recorder.log, "dropped", run_time_ns(tracer), n_dropped);
+  rcuda_log_count(log, "dropped", rcuda_run_time_ns(log), n_dropped);
   if (n_dropped > 0) tracer->has_dropped = true;
   return is_complete;
 }
@@ -178,7 +182,7 @@ static void synchronize_primary(rcuda_tracer *tracer, int ordinal) {
 /* Without the subscription the watch knows no contexts, so the likely ones are waited for too. */
 static void synchronize_all(rcuda_tracer *tracer, CUcontext callers_context) {
   for (size_t i = 0; i < RCUDA_WATCHED_CONTEXTS; i++)
-    synchronize(tracer, rcuda_watch_context(i));
+    synchronize(tracer, rcuda_watched.contexts[i]);
   synchronize(tracer, callers_context);
   int n_devices = 0;
   rcuda_driver.device_count(&n_devices);
@@ -186,8 +190,7 @@ static void synchronize_all(rcuda_tracer *tracer, CUcontext callers_context) {
     synchronize_primary(tracer, ordinal);
 }
 
-/* A call that spans a stop may have its record after it, where a row would make the log seem cut.
- */
+/* A call's record may come after the stop, where a row would make the log seem cut short. */
 void rcuda_tracer_read(rcuda_tracer *tracer) {
   if (tracer->state != RCUDA_TRACER_OFF) {
     rcuda_recorder_read(&tracer->recorder);
@@ -204,7 +207,8 @@ void rcuda_tracer_flush(rcuda_tracer *tracer) {
     return;
   }
   uint64_t operations_before = tracer->recorder.n_operations;
-  tracer->n_replayed = rcuda_replay_write(tracer->recorder.log, run_time_ns(tracer));
+  tracer->capture.time_ns = rcuda_run_time_ns(&tracer->capture.log);
+  RCUDA_RUN_STEP(&tracer->capture, flush);
   bool is_complete = collect(tracer, 0);
   if (is_complete && tracer->state == RCUDA_TRACER_DRAINING) end_stretch(tracer);
 
@@ -219,7 +223,7 @@ void rcuda_tracer_drain(rcuda_tracer *tracer, CUcontext context) {
   while (!collect(tracer, 0)) {
     bool is_late = rcuda_now_ns() > deadline_ns;
     /* Records stay unfinished for good after a kernel's fault: only a forced flush gives them. */
-    if (is_late && !rcuda_watch_is_building_graph()) {
+    if (is_late && rcuda_watched.graphs_being_built == 0) {
       synchronize_all(tracer, context);
       if (!collect(tracer, 0) && !collect(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) {
         rcuda_buffers_abandon();
@@ -232,8 +236,8 @@ void rcuda_tracer_drain(rcuda_tracer *tracer, CUcontext context) {
 }
 
 /* It never synchronises: the program may be leaving behind a kernel that does not end. */
-void rcuda_tracer_drain_hastily(rcuda_tracer *tracer) {
-  int64_t deadline_ns = rcuda_now_ns() + HASTY_POLLING_NS;
+void rcuda_tracer_drain_at_exit(rcuda_tracer *tracer) {
+  int64_t deadline_ns = rcuda_now_ns() + EXIT_POLLING_NS;
   while (!collect(tracer, 0) && rcuda_now_ns() < deadline_ns)
     rcuda_sleep_ns(POLL_GAP_NS);
   if (rcuda_buffers_are_lent()) collect(tracer, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

@@ -17,18 +17,18 @@ static const rcuda_column columns[] = {{"method", RCUDA_TEXT},  {"file", RCUDA_T
                                        {"reason", RCUDA_TEXT},  {"samples", RCUDA_DOUBLE}};
 static const rcuda_schema table = {"pcsamples", columns, RCUDA_COUNT(columns)};
 
-static void count(rcuda_hot_lines *hot, rcuda_hot_line place, uint32_t n_samples) {
+static void count(rcuda_hot_lines *hot, rcuda_hot_line where, uint32_t n_samples) {
   char key[64];
-  snprintf(key, sizeof key, "%" PRId32 " %" PRId32 " %" PRIu32 " %" PRId32, place.function,
-           place.file, place.line, place.reason);
+  snprintf(key, sizeof key, "%" PRId32 " %" PRId32 " %" PRIu32 " %" PRId32, where.function,
+           where.file, where.line, where.reason);
   size_t n_known = hot->keys.n_words;
-  if (place.function < 0 || place.reason < 0 ||
-      !rcuda_reserve(&hot->lines, &hot->lines_capacity, n_known + 1, sizeof place)) {
+  if (where.function < 0 || where.reason < 0 ||
+      !rcuda_reserve(&hot->lines, &hot->lines_capacity, n_known + 1, sizeof where)) {
     return;
   }
   int32_t at = rcuda_dictionary_add(&hot->keys, rcuda_span_of(key));
   if (at < 0) return;
-  if ((size_t)at == n_known) hot->lines[at] = place;
+  if ((size_t)at == n_known) hot->lines[at] = where;
   hot->lines[at].n_samples += n_samples;
 }
 
@@ -36,17 +36,17 @@ void rcuda_hot_lines_add(rcuda_hot_lines *hot, const CUpti_PCSamplingPCData *sam
                          char *const *reasons, size_t n_reasons) {
   if (!sample->functionName) return;
   const char *function = rcuda_without_twin_prefix(sample->functionName);
-  rcuda_hot_line place = {.function = rcuda_dictionary_add(&hot->names, rcuda_span_of(function)),
+  rcuda_hot_line where = {.function = rcuda_dictionary_add(&hot->names, rcuda_span_of(function)),
                           .file = -1};
   char path[PATH_MAX];
-  place.line = rcuda_line_of(sample, path, sizeof path);
-  if (place.line > 0) place.file = rcuda_dictionary_add(&hot->names, rcuda_span_of(path));
+  where.line = rcuda_line_of(sample, path, sizeof path);
+  if (where.line > 0) where.file = rcuda_dictionary_add(&hot->names, rcuda_span_of(path));
   for (size_t i = 0; i < sample->stallReasonCount; i++) {
     CUpti_PCSamplingStallReason stall = sample->stallReason[i];
     uint32_t index = stall.pcSamplingStallReasonIndex;
     if (index >= n_reasons || !reasons[index]) continue;
-    place.reason = rcuda_dictionary_add(&hot->names, rcuda_span_of(reasons[index]));
-    count(hot, place, stall.samples);
+    where.reason = rcuda_dictionary_add(&hot->names, rcuda_span_of(reasons[index]));
+    count(hot, where, stall.samples);
   }
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Zeroed, it is empty. */
 typedef struct {
-  rcuda_dictionary names, keys; /* a key's number is its line's place in `lines` */
+  rcuda_dictionary names, keys; /* a key's number is its line's index in `lines` */
   rcuda_hot_line *lines;
   size_t lines_capacity;
 } rcuda_hot_lines;

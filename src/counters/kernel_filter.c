@@ -1,6 +1,5 @@
 #include "counters/kernel_filter.h"
 
-#include "base/array.h"
 #include "base/demangle.h"
 #include "ptx/twin.h"
 
@@ -20,29 +19,23 @@ rcuda_status rcuda_kernel_filter_set(rcuda_kernel_filter *filter, const char *pa
                     reason);
 }
 
-static bool matches(const rcuda_kernel_filter *filter, const char *name) {
-  return name && regexec(&filter->pattern, name, 0, NULL, 0) == 0;
-}
-
 bool rcuda_kernel_filter_takes(rcuda_kernel_filter *filter, const char *symbol) {
   if (!filter->has_pattern) return true;
   if (!symbol) return false;
   symbol = rcuda_without_twin_prefix(symbol);
-  size_t n_known = filter->symbols.n_words;
-  if (!rcuda_reserve(&filter->is_taken, &filter->capacity, n_known + 1, sizeof(bool))) return false;
-  int32_t code = rcuda_dictionary_add(&filter->symbols, rcuda_span_of(symbol));
-  if (code < 0) return false;
-  if ((size_t)code == n_known) {
-    char *name = rcuda_readable_name(symbol);
-    filter->is_taken[code] = matches(filter, name ? name : symbol);
-    free(name);
-  }
-  return filter->is_taken[code];
+  rcuda_span word = rcuda_span_of(symbol);
+  if (rcuda_dictionary_find(&filter->passed, word) >= 0) return false;
+  if (rcuda_dictionary_find(&filter->taken, word) >= 0) return true;
+  char *name = rcuda_readable_name(symbol);
+  bool is_taken = regexec(&filter->pattern, name ? name : symbol, 0, NULL, 0) == 0;
+  free(name);
+  rcuda_dictionary_add(is_taken ? &filter->taken : &filter->passed, word);
+  return is_taken;
 }
 
 void rcuda_kernel_filter_clear(rcuda_kernel_filter *filter) {
   if (filter->has_pattern) regfree(&filter->pattern);
-  rcuda_dictionary_clear(&filter->symbols);
-  free(filter->is_taken);
+  rcuda_dictionary_clear(&filter->taken);
+  rcuda_dictionary_clear(&filter->passed);
   *filter = (rcuda_kernel_filter){0};
 }

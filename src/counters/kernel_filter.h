@@ -1,4 +1,4 @@
-/* Chooses kernels by a regular expression on their names. */
+/* Chooses kernels by a regular expression on their names. One thread at a time. */
 #ifndef RCUDA_KERNEL_FILTER_H
 #define RCUDA_KERNEL_FILTER_H
 
@@ -11,9 +11,7 @@
 typedef struct {
   bool has_pattern;
   regex_t pattern;
-  rcuda_dictionary symbols; /* each is demangled and matched once */
-  bool *is_taken;
-  size_t capacity;
+  rcuda_dictionary taken, passed; /* so that each symbol is demangled and matched once */
 } rcuda_kernel_filter;
 
 /* `pattern` is POSIX's extended kind, or NULL. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Later modules' samples go by function. */
+/* Past this, a module's samples have a function but no line. */
 enum { MAX_KEPT_BYTES = 256 << 20 };
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
   uint32_t number;
-  size_t cubin;    /* its place among those kept, or SIZE_MAX */
+  size_t cubin;    /* its index among those kept, or SIZE_MAX */
   bool is_pending; /* launched since the samples were last looked up */
 } launched_module;
 
@@ -76,7 +76,7 @@ static size_t keep(const void *cubin, size_t size_bytes) {
   return n_cubins++;
 }
 
-/* Returns the place of the module's cubin. */
+/* Returns the index of the module's cubin. */
 static size_t note_module(uint32_t module, const void *cubin, size_t size_bytes) {
   for (size_t i = n_modules; i > 0; i--) {
     launched_module found = modules[i - 1];
@@ -97,9 +97,8 @@ static known_kernel *find_kernel(const void *handle) {
   return NULL;
 }
 
-void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes,
-                            rcuda_launched_kernel kernel) {
-  size_t kept = note_module(module, cubin, size_bytes);
+void rcuda_line_tables_note(const CUpti_ModuleResourceData *module, rcuda_launched_kernel kernel) {
+  size_t kept = note_module(module->moduleId, module->pCubin, module->cubinSize);
   if (kept == SIZE_MAX || !kernel.handle) return;
   known_kernel *known = find_kernel(kernel.handle);
   if (!known && rcuda_reserve(&kernels, &kernels_capacity, n_kernels + 1, sizeof *kernels))

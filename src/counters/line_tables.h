@@ -12,11 +12,10 @@ typedef struct {
 } rcuda_launched_kernel;
 
 /* At each launch. The module's code is kept, as it may be unloaded before its samples come. */
-void rcuda_line_tables_note(uint32_t module, const void *cubin, size_t size_bytes,
-                            rcuda_launched_kernel kernel);
+void rcuda_line_tables_note(const CUpti_ModuleResourceData *module, rcuda_launched_kernel kernel);
 
-/* A sample has only its function's name, and a checksum that two modules can share. So before a
- * launch that this is true of, the samples so far must be looked up. */
+/* A sample has only its function's name, and a checksum that two modules can share. If this
+ * kernel's could be taken for an earlier one's, the samples so far must be looked up first. */
 bool rcuda_line_tables_may_confuse(rcuda_launched_kernel kernel);
 void rcuda_line_tables_note_looked_up(void);
 

@@ -27,9 +27,8 @@ typedef struct {
 static int match_library(struct dl_phdr_info *library, size_t size, void *data) {
   (void)size;
   library_search *search = data;
-  const char *slash = strrchr(library->dlpi_name, '/');
-  const char *file = slash ? slash + 1 : library->dlpi_name;
-  if (strncmp(file, search->prefix, strlen(search->prefix)) == 0) search->path = library->dlpi_name;
+  if (strncmp(basename(library->dlpi_name), search->prefix, strlen(search->prefix)) == 0)
+    search->path = library->dlpi_name;
   return search->path != NULL;
 }
 

@@ -49,9 +49,9 @@ rcuda_status rcuda_perf_check(CUptiResult result, const char *doing, rcuda_error
   }
   if (status == RCUDA_OK) return RCUDA_OK;
   bool is_busy = status == RCUDA_BUSY || result == CUPTI_ERROR_HARDWARE_BUSY;
-  size_t used = strlen(err->message);
-  snprintf(err->message + used, sizeof err->message - used, "\n%s",
-           is_busy ? "Stop the other tool that uses this GPU's counters, such as Nsight or DCGM."
+  RCUDA_APPEND(err, "\n%s",
+               is_busy
+                   ? "Stop the other tool that uses this GPU's counters, such as Nsight or DCGM."
                    : "Check that CUPTI is as new as the GPU, and that no other tool, such as DCGM, "
                      "uses its counters. Virtual and shared GPUs may have none.");
   return is_busy ? RCUDA_BUSY : RCUDA_UNSUPPORTED;

@@ -2,13 +2,10 @@
  * that it is enough to see that two return addresses are still where they were. */
 #include "host/libcall.h"
 
-#include "base/span.h"
-#include "base/status.h"
-#include "host/modules.h"
+#include "host/loader.h"
 #include "host/thread.h"
 #include "log/dictionary.h"
 
-#include <pthread.h>
 #include <unwind.h>
 
 enum { MAX_FRAMES = 96, N_BUCKETS = 1024, N_WAYS = 4 };
@@ -40,9 +37,9 @@ static unsigned n_learnt;
 static rcuda_dictionary names;
 
 static bool is_in(uintptr_t address, const char *const *prefixes, size_t count) {
-  const char *module = rcuda_module_at(address);
-  for (size_t i = 0; module && i < count; i++) {
-    if (rcuda_span_starts(rcuda_span_of(module), prefixes[i])) return true;
+  const char *path = rcuda_library_at(address, 1).path;
+  for (size_t i = 0; path && i < count; i++) {
+    if (rcuda_span_starts(rcuda_span_of(basename(path)), prefixes[i])) return true;
   }
   return false;
 }

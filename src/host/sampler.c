@@ -24,7 +24,7 @@ static struct {
 
   atomic_bool is_on;
   timer_t timer;
-  pthread_t watcher;
+  pthread_t clock_reader;
 
   volatile sig_atomic_t is_reading;
   atomic_int last_stack; /* what the sampled thread's next call has, unless it posts another */
@@ -32,7 +32,7 @@ static struct {
   pthread_mutex_t others_lock; /* guards this group, and reading from other threads */
   int32_t others_last_stack;
   int64_t others_repeat_ns;
-} sampler = {.others_lock = PTHREAD_MUTEX_INITIALIZER};
+} sampler;
 
 /* Returns the stack, or UNKNOWN_STACK if the note was dropped. */
 static int32_t post_sample(const char *trigger, int32_t stack, int64_t time_ns, int64_t cost_ns) {
@@ -105,9 +105,8 @@ static void enter_state(const char **current, const char *state, int64_t time_ns
   rcuda_note_post(&(rcuda_note){.kind = RCUDA_NOTE_STATE, .time_ns = time_ns, .state = state});
 }
 
-/* Each period is split exactly by the CPU time that it took; only the order within it is a guess.
- */
-static void *watch_cpu_clock(void *unused) {
+/* A period's CPU time says exactly how long the thread ran in it. Only the order is a guess. */
+static void *read_cpu_clock(void *unused) {
   static const char running[] = "running", collecting[] = "gc", blocked[] = "blocked";
   const char *state = NULL;
   int64_t from_ns = rcuda_now_ns();
@@ -136,15 +135,13 @@ static void *watch_cpu_clock(void *unused) {
   return unused;
 }
 
-/* A forked child has neither the timer nor the watcher. */
-static void switch_off_in_child(void) {
+void rcuda_sampler_reset(void) {
   sampler.is_on = false;
   pthread_mutex_init(&sampler.others_lock, NULL);
 }
 
 /* The handler stays for good, since a signal may still be on its way after a stop. */
 static void claim_signal(void) {
-  pthread_atfork(NULL, NULL, switch_off_in_child);
   struct sigaction action = {.sa_handler = on_timer, .sa_flags = SA_RESTART};
   sigfillset(&action.sa_mask);
   for (int signal = SIGRTMAX - 2; signal >= SIGRTMIN && sampler.signal == 0; signal--) {
@@ -173,7 +170,7 @@ bool rcuda_sampler_start(void) {
 
   sampler.last_stack = sampler.others_last_stack = UNKNOWN_STACK;
   sampler.is_on = true;
-  if (pthread_create(&sampler.watcher, NULL, watch_cpu_clock, NULL) != 0) {
+  if (pthread_create(&sampler.clock_reader, NULL, read_cpu_clock, NULL) != 0) {
     sampler.is_on = false;
     timer_delete(sampler.timer);
     return false;
@@ -184,7 +181,7 @@ bool rcuda_sampler_start(void) {
 
 void rcuda_sampler_stop(void) {
   if (!atomic_exchange(&sampler.is_on, false)) return;
-  pthread_join(sampler.watcher, NULL);
+  pthread_join(sampler.clock_reader, NULL);
   timer_delete(sampler.timer);
   /* Waits for a thread that is still adding to the tree of stacks. */
   pthread_mutex_lock(&sampler.others_lock);

@@ -1,8 +1,8 @@
 /* Notes what one thread, R's, is doing: its stack, and whether it runs, collects or is blocked.
  *
  * It reads its own stack in its CUDA calls, and on a timer of its own CPU time, which cannot
- * interrupt a blocking call. SIGPROF is left to Rprof. A second thread watches its CPU clock, and
- * reads its stack while it is blocked. So does any other thread that calls CUDA. */
+ * interrupt a blocking call. SIGPROF is left to Rprof. A second thread reads its CPU clock, and
+ * its stack while it is blocked. Any other thread that calls CUDA reads that stack too. */
 #ifndef RCUDA_SAMPLER_H
 #define RCUDA_SAMPLER_H
 
@@ -19,6 +19,8 @@ typedef struct {
 
 /* On the thread to be sampled. A NULL source turns the rest of this file into no-ops. */
 void rcuda_sampler_prepare(const rcuda_stack_source *source);
+
+void rcuda_sampler_reset(void); /* for a forked child, which has neither timer nor second thread */
 
 /* On any one thread. False if the system gives no timer or thread for it. */
 bool rcuda_sampler_start(void);

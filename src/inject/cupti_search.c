@@ -1,17 +1,12 @@
-#include "inject/cupti_search.h"
-
-#include "base/span.h"
-#include "base/variables.h"
-#include "cuda/cupti_api.h"
 #include "cuda/driver_api.h"
 #include "cuda/library.h"
+#include "inject/inject.h"
 
 #include <limits.h>
 #include <stdio.h>
 
 static bool loads(const char *path) {
-  rcuda_error ignored;
-  return rcuda_cupti_load(path, &ignored) == RCUDA_OK;
+  return rcuda_cupti_load(path, &(rcuda_error){0}) == RCUDA_OK;
 }
 
 /* One path a line, from profileProgram(). */

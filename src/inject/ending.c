@@ -1,11 +1,8 @@
-#include "inject/ending.h"
-
-#include "host/thread.h"
+#include "inject/inject.h"
 
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,14 +10,11 @@
  * long queue of records to write. */
 #define SIGNAL_LIMIT_NS (3 * RCUDA_SECOND_NS)
 #define EXIT_LIMIT_NS (10 * RCUDA_SECOND_NS)
-/* Longer than a hasty finish waits for the GPU. */
+/* Longer than a finish at exit waits for the GPU. */
 #define STUCK_NS (1250 * RCUDA_MILLISECOND_NS)
 
-static const struct {
-  int number;
-  bool is_crash;
-} fatal_signals[] = {{SIGABRT, true}, {SIGSEGV, true}, {SIGBUS, true},   {SIGFPE, true},
-                     {SIGILL, true},  {SIGINT, false}, {SIGTERM, false}, {SIGHUP, false}};
+static const int fatal_signals[] = {SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
+                                    SIGILL,  SIGINT,  SIGTERM, SIGHUP};
 
 static struct {
   rcuda_session *session;
@@ -31,7 +25,7 @@ static struct {
 
 static bool finish(int64_t limit_ns) {
   return !rcuda_session_is_ours(ending.session) ||
-         rcuda_session_end_hastily(ending.session, limit_ns);
+         rcuda_session_end_at_exit(ending.session, limit_ns);
 }
 
 void rcuda_ending_halt_if_due(void) {
@@ -44,8 +38,7 @@ static void finish_at_exit(void) {
   finish(EXIT_LIMIT_NS);
 }
 
-/* In a handler the signal stays blocked until the return, so a core dump shows where it first came.
- */
+/* A handler blocks its signal until it returns, so a core dump shows where the signal came. */
 static void raise_by_default(int signal) {
   sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
   raise(signal);
@@ -62,23 +55,17 @@ static void *deliver_deferred_signal(void *unused) {
   return unused;
 }
 
-static bool is_crash(int signal) {
-  for (size_t i = 0; i < RCUDA_COUNT(fatal_signals); i++) {
-    if (fatal_signals[i].number == signal) return fatal_signals[i].is_crash;
-  }
-  return false;
-}
-
 static bool is_handled_by(int signal, void (*handler)(int)) {
   struct sigaction present;
   return sigaction(signal, NULL, &present) == 0 && present.sa_handler == handler;
 }
 
 static void on_signal(int signal) {
+  bool is_crash = signal != SIGINT && signal != SIGTERM && signal != SIGHUP;
   /* A handler that the program set later may call the one that it found, and expect to go on. */
-  if (!is_crash(signal) && !is_handled_by(signal, on_signal)) return;
+  if (!is_crash && !is_handled_by(signal, on_signal)) return;
   int saved_errno = errno;
-  bool may_defer = ending.can_defer && !is_crash(signal);
+  bool may_defer = ending.can_defer && !is_crash;
   if (finish(may_defer ? STUCK_NS : SIGNAL_LIMIT_NS) || !may_defer) {
     raise_by_default(signal);
   } else {
@@ -94,15 +81,13 @@ void rcuda_ending_prepare(rcuda_session *session) {
   ending.session = session;
   sem_init(&ending.was_deferred, 0, 0);
   pthread_t thread;
-  rcuda_error ignored;
   ending.can_defer =
-      rcuda_start_thread(&thread, deliver_deferred_signal, NULL, &ignored) == RCUDA_OK;
+      rcuda_start_thread(&thread, deliver_deferred_signal, NULL, &(rcuda_error){0}) == RCUDA_OK;
   rcuda_ending_go_first();
   struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK};
   sigfillset(&action.sa_mask);
   for (size_t i = 0; i < RCUDA_COUNT(fatal_signals); i++) {
-    int signal = fatal_signals[i].number;
-    if (is_handled_by(signal, SIG_DFL)) sigaction(signal, &action, NULL);
+    if (is_handled_by(fatal_signals[i], SIG_DFL)) sigaction(fatal_signals[i], &action, NULL);
   }
 }
 

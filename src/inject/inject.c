@@ -1,30 +1,19 @@
 /* The library that CUDA_INJECTION64_PATH names: the profiler, inside any program. */
-#include "base/variables.h"
-#include "capture/progress.h"
+#include "inject/inject.h"
 #include "cuda/driver_api.h"
-#include "inject/cupti_search.h"
-#include "inject/log_file.h"
-#include "inject/program.h"
-#include "inject/report.h"
-#include "inject/settings.h"
 
-#include <stdatomic.h>
-
-enum { QUIET_REPLAY_S = 2 };
-
-static void take_report(const rcuda_session_report *report) {
-  rcuda_report_problems(report);
-  if (report->has_finished) rcuda_log_file_restore();
+static void take_outcome(const rcuda_outcome *outcome) {
+  rcuda_tell_problems(outcome);
+  if (outcome->has_finished) rcuda_log_file_restore();
 }
 
 static rcuda_status open_profiler(rcuda_error *err) {
   static const rcuda_injection injection = {rcuda_log_file_open, rcuda_program_observe_call,
-                                            take_report};
-  rcuda_session_options options = {.show_progress = rcuda_progress_show, .injection = &injection};
+                                            take_outcome};
+  rcuda_session_options options = {.progress_after_s = 2, .injection = &injection};
   RCUDA_TRY(rcuda_settings_read(&options, err));
   RCUDA_TRY(rcuda_driver_load(err));
   RCUDA_TRY(rcuda_cupti_search(err));
-  rcuda_progress_reset(QUIET_REPLAY_S);
   rcuda_session *session;
   RCUDA_TRY(rcuda_session_open(&session, &options, err));
   rcuda_program_follow(session);
@@ -35,9 +24,9 @@ static rcuda_status open_profiler(rcuda_error *err) {
 __attribute__((visibility("default"))) int InitializeInjection(void) {
   static atomic_flag was_called = ATOMIC_FLAG_INIT;
   if (!rcuda_profile_flag("") || atomic_flag_test_and_set(&was_called)) return 1;
-  rcuda_report_open();
+  rcuda_messages_open();
   rcuda_error err;
   rcuda_status status = open_profiler(&err);
-  if (status != RCUDA_OK) rcuda_report_failure(status, &err);
+  if (status != RCUDA_OK) rcuda_tell_failure(status, &err);
   return 1;
 }

@@ -1,8 +1,4 @@
-#include "inject/log_file.h"
-
-#include "base/span.h"
-#include "base/variables.h"
-#include "inject/report.h"
+#include "inject/inject.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,9 +61,9 @@ static bool move_aside(const char *path) {
   }
   close(reserved);
   if (rename(path, aside) == 0) {
-    rcuda_report_note("The earlier '%s' is now '%s'. Put %%p in COMPUTE_PROFILE_LOG to give each "
-                      "process a name of its own.",
-                      path, aside);
+    rcuda_remark("The earlier '%s' is now '%s'. Put %%p in COMPUTE_PROFILE_LOG to give each "
+                 "process a name of its own.",
+                 path, aside);
     return true;
   }
   int cause = errno;
@@ -128,9 +124,9 @@ void rcuda_log_file_restore(void) {
   off_t n_copied = 0;
   while (to >= 0 && sendfile(to, from, &n_copied, INT_MAX) > 0)
     continue;
-  rcuda_report_note("'%s' was deleted during capture. %s", log_file.path,
-                    n_copied == file.st_size ? "It has been written again, whole."
-                                             : "It could not be written again.");
+  rcuda_remark("'%s' was deleted during capture. %s", log_file.path,
+               n_copied == file.st_size ? "It has been written again, whole."
+                                        : "It could not be written again.");
   if (from >= 0) close(from);
   if (to >= 0) close(to);
 }

@@ -1,8 +1,4 @@
-#include "inject/settings.h"
-
-#include "base/variables.h"
-#include "inject/log_file.h"
-#include "inject/report.h"
+#include "inject/inject.h"
 #include "log/number.h"
 
 #include <errno.h>
@@ -32,9 +28,9 @@ static rcuda_status read_config(rcuda_config *config, const char *path, rcuda_er
   }
   for (size_t i = 0; i < config->n_ignored; i++) {
     const rcuda_ignored_line *ignored = &config->ignored[i];
-    rcuda_report_note("Ignoring '%s' on line %zu of '%s'. It %s%s.", ignored->word, ignored->line,
-                      path, ignored->expected ? "takes " : "is no option or counter",
-                      ignored->expected ? ignored->expected : "");
+    rcuda_remark("Ignoring '%s' on line %zu of '%s'. It %s%s.", ignored->word, ignored->line, path,
+                 ignored->expected ? "takes " : "is no option or counter",
+                 ignored->expected ? ignored->expected : "");
   }
   return RCUDA_OK;
 }

@@ -58,8 +58,7 @@ static bool is_collecting(void) {
 
 static void switch_to(rcuda_session *session, rcuda_mode mode) {
   rcuda_session_ask(session, mode);
-  while (!rcuda_session_has_settled(session))
-    rcuda_sleep_ns(POLL_GAP_NS);
+  rcuda_session_wait(session, RCUDA_NO_LIMIT);
 }
 
 static void capture_a_stretch(rcuda_session *session, rcuda_mode then) {
@@ -82,16 +81,16 @@ static void profile(const char *path, const char *config_text, rcuda_format form
                                    .stack_source = &source,
                                    .starts_at_once = true,
                                    .duration_s = 1e6,
+                                   .progress_after_s = 1e6,
                                    .max_operations = 1e6,
                                    .kernels = "step"};
   rcuda_session *session;
   check(rcuda_session_open(&session, &options, &err));
   capture_a_stretch(session, RCUDA_PAUSED);
   capture_a_stretch(session, RCUDA_FINISHED);
-  rcuda_session_report report;
-  rcuda_session_report_to(session, &report);
-  require(report.tracing_status == RCUDA_OK, report.tracing_error.message);
-  require(report.writing_status == RCUDA_OK, report.writing_error.message);
+  rcuda_outcome outcome = rcuda_session_outcome(session);
+  for (size_t kind = RCUDA_TRACING_PROBLEM; kind <= RCUDA_WRITING_PROBLEM; kind++)
+    require(outcome.problems[kind].status == RCUDA_OK, outcome.problems[kind].error.message);
   rcuda_session_close(session);
 }
 

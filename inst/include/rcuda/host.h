@@ -65,7 +65,7 @@ RCUDA_LOCAL std::vector<rcuda_timer_row> timers() {
 } // namespace rcuda
 
 #ifdef R_INTERNALS_H_
-#include "frame.h"
+#include "data_frame.h"
 
 namespace rcuda {
 
@@ -75,7 +75,7 @@ RCUDA_LOCAL SEXP timers_frame() {
   static std::string failure;
   try {
     rows = timers();
-    return rcuda_timer_frame(rows.data(), (int)rows.size());
+    return rcuda_timer_data_frame(rows.data(), (int)rows.size());
   } catch (const std::exception &caught) {
     failure = caught.what();
   }

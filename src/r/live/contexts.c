@@ -1,8 +1,9 @@
 #include "r/live/contexts.h"
 
+#include "host/loader.h"
+
 #include <Rversion.h>
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdatomic.h>
@@ -48,63 +49,45 @@ static volatile SEXP *present_byte_code;
 static const char *const *volatile *present_program_counter;
 
 /* Contexts lie on the C stack and, from R 4.4, on byte code's stack. Neither is ever unmapped. */
-typedef struct {
-  uintptr_t start, end;
-} memory_range;
-static memory_range c_stack, node_stack;
+static rcuda_region c_stack, node_stack;
 static const context *top_level;
 
-static bool holds(memory_range range, const volatile void *pointer, size_t size) {
+static bool may_write;
+
+static bool holds(rcuda_region region, const volatile void *pointer, size_t size) {
   uintptr_t start = (uintptr_t)pointer;
-  return start >= range.start && start < range.end && size <= range.end - start &&
+  return start >= region.start && start < region.end && size <= region.end - start &&
          start % sizeof(void *) == 0;
 }
 
-static memory_range segment_of(const struct dl_phdr_info *library, int index) {
-  const ElfW(Phdr) *segment = &library->dlpi_phdr[index];
-  uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-  return (memory_range){start, segment->p_type == PT_LOAD ? start + segment->p_memsz : start};
-}
-
-typedef struct {
-  uintptr_t code; /* an address in the library to search */
-  const void *value;
-  void *found;
-  int n_found;
-} variable_search;
-
-static int search_library(struct dl_phdr_info *library, size_t size, void *data) {
-  (void)size;
-  variable_search *search = data;
-  bool is_wanted = false;
-  for (int i = 0; i < library->dlpi_phnum; i++) {
-    memory_range segment = segment_of(library, i);
-    is_wanted = is_wanted || (search->code >= segment.start && search->code < segment.end);
-  }
-  for (int i = 0; is_wanted && i < library->dlpi_phnum; i++) {
-    if (!(library->dlpi_phdr[i].p_flags & PF_W)) continue;
-    memory_range segment = segment_of(library, i);
+/* The one variable in the library of `r_code` that holds `value`, or NULL. */
+static void *variable_holding(const void *value, const void *r_code) {
+  rcuda_loaded_library r = rcuda_library_at((uintptr_t)r_code, 1);
+  void *found = NULL;
+  int n_found = 0;
+  for (int i = 0; i < r.n_segments; i++) {
+    rcuda_region segment = rcuda_segment(&r, i, PF_W);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     for (void **word = (void **)segment.start; holds(segment, word, sizeof *word); word++) {
-      if (*word != search->value) continue;
-      search->found = word;
-      search->n_found++;
+      if (*word == value && n_found++ == 0) found = word;
     }
   }
-  return is_wanted;
+  return n_found == 1 ? found : NULL;
 }
 
-/* The one variable of R's that holds `value`, or NULL. */
-static void *variable_holding(const void *value, const void *r_code) {
-  variable_search search = {.code = (uintptr_t)r_code, .value = value};
-  dl_iterate_phdr(search_library, &search);
-  return search.n_found == 1 ? search.found : NULL;
+/* Reading 25 frames costs a launch 10 %, so those that were there the last time are not read again.
+ * To tell them from new calls at the same address, we leave this in their cleanup field. R clears
+ * that when a call begins, never sets it for a function, and calls it if the function jumps out. */
+static void was_read(void *depth) {
+  (void)depth;
 }
 
-/* R has just begun a context, and so has copied its hidden variables into it. */
-static SEXP find_hidden_variables(void *unused) {
-  (void)unused;
+/* R has just begun a context, and has copied its hidden variables and our cleanup into it. */
+static SEXP inspect_new_context(void *is_as_expected) {
   const context *begun = *innermost;
+  *(bool *)is_as_expected = begun->cleanup == was_read &&
+                            begun->cleanup_data == (uintptr_t)is_as_expected &&
+                            begun->environment == R_BaseEnv;
   if (begun->srcref == *in_byte_code && holds(c_stack, begun->program_counter, sizeof(void *))) {
     present_byte_code = variable_holding(begun->byte_code, __builtin_return_address(0));
     present_program_counter = variable_holding(begun->program_counter, __builtin_return_address(0));
@@ -112,8 +95,13 @@ static SEXP find_hidden_variables(void *unused) {
   return R_NilValue;
 }
 
-static void do_nothing(void *unused) {
-  (void)unused;
+/* Has R itself add a harmless on.exit() to the call, and looks for it in the field. */
+static bool has_on_exit(const volatile context *call) {
+  if (call->on_exit != R_NilValue) return false;
+  SEXP yes = PROTECT(Rf_ScalarLogical(TRUE));
+  Rf_eval(PROTECT(Rf_lang3(Rf_install("on.exit"), yes, yes)), call->environment);
+  UNPROTECT(2);
+  return TYPEOF(call->on_exit) == LISTSXP && CAR(call->on_exit) == yes;
 }
 
 static void find_stacks(void) {
@@ -131,7 +119,7 @@ static void find_stacks(void) {
     top_level = top_level->next;
   const uintptr_t *end = dlsym(RTLD_DEFAULT, "R_BCNodeStackEnd");
   if (end && *end - top_level->node_stack_top < MOST_STACK_BYTES)
-    node_stack = (memory_range){top_level->node_stack_top, *end};
+    node_stack = (rcuda_region){top_level->node_stack_top, *end};
 }
 
 static context *innermost_call(void) {
@@ -152,90 +140,84 @@ bool rcuda_contexts_are_readable(SEXP call) {
 
   /* Pointers are only compared until they have proved to be what we think. */
   find_stacks();
-  R_ExecWithCleanup(find_hidden_variables, NULL, do_nothing, NULL);
+  bool is_as_expected = false;
+  R_ExecWithCleanup(inspect_new_context, &is_as_expected, was_read, &is_as_expected);
   const context *caller = innermost_call();
-  return present_byte_code && present_program_counter && TYPEOF(*present_byte_code) == BCODESXP &&
-         TYPEOF(caller->call) == LANGSXP && CAR(caller->call) == CAR(call);
+  bool is_readable = present_byte_code && present_program_counter &&
+                     TYPEOF(*present_byte_code) == BCODESXP && TYPEOF(caller->call) == LANGSXP &&
+                     CAR(caller->call) == CAR(call);
+  may_write = is_readable && is_as_expected && !caller->cleanup && has_on_exit(caller);
+  return is_readable;
 }
 
-/* Every launch runs this for every frame, so it leaves R's objects, and their cache lines, alone.
- */
-static rcuda_r_place place_at(SEXP srcref, SEXP byte_code, const char *const *program_counter) {
-  if (srcref != *in_byte_code) return (rcuda_r_place){.code = srcref};
+/* Every launch runs this for every frame, so it touches none of R's objects. */
+static rcuda_r_position position_at(SEXP srcref, SEXP byte_code,
+                                    const char *const *program_counter) {
+  if (srcref != *in_byte_code) return (rcuda_r_position){.code = srcref};
   if (!byte_code || !holds(c_stack, program_counter, sizeof *program_counter))
-    return (rcuda_r_place){.code = R_NilValue};
-  return (rcuda_r_place){.code = byte_code, .address = *program_counter};
+    return (rcuda_r_position){.code = R_NilValue};
+  return (rcuda_r_position){.code = byte_code, .address = *program_counter};
 }
 
-static rcuda_r_place present_place(void) {
-  return place_at(*present_srcref, *present_byte_code, *present_program_counter);
+static rcuda_r_position present_position(void) {
+  return position_at(*present_srcref, *present_byte_code, *present_program_counter);
 }
 
-/* A context holds the place that its caller had reached. Rprof's own ones hold none. */
-static rcuda_r_place place_saved_in(const volatile context *saved) {
-  rcuda_r_place place = place_at(saved->srcref, saved->byte_code, saved->program_counter);
+/* A context holds the position that its caller had reached. Rprof's own ones hold none. */
+static rcuda_r_position position_saved_in(const volatile context *saved) {
+  rcuda_r_position position = position_at(saved->srcref, saved->byte_code, saved->program_counter);
 #if R_VERSION >= R_Version(4, 4, 0)
   /* Calls from byte code to byte code share one program counter. */
-  if (place.address) place = (rcuda_r_place){.code = place.code, .index = saved->instruction};
+  if (position.address)
+    position = (rcuda_r_position){.code = position.code, .index = saved->instruction};
 #endif
-  return place;
-}
-
-/* Reading 25 frames costs a launch 10 %, so those that were there the last time are not read again.
- * To tell them from new calls at the same address, we leave this in the cleanup slot, which R
- * clears when a call begins and never uses for a function. */
-static void was_read(void *depth) {
-  (void)depth;
-}
-
-static bool is_known(const context *call, int n_known) {
-  return call->cleanup == was_read && call->cleanup_data < (uintptr_t)n_known;
+  return position;
 }
 
 int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer) {
-  rcuda_r_place place = present_place();
+  rcuda_r_position position = present_position();
   int count = 0;
   for (context *saved = *innermost; saved->next && count < capacity - 1; saved = saved->next) {
     if (saved->kind & FUNCTION_CONTEXT) {
-      frames[count++] = (rcuda_r_frame){saved->call, saved->function, NULL, place, saved};
-      place.code = NULL;
-      if (is_known(saved, *n_outer)) {
+      frames[count++] = (rcuda_r_frame){saved->call, saved->function, NULL, position, saved};
+      position.code = NULL;
+      if (may_write && saved->cleanup == was_read && saved->cleanup_data < (uintptr_t)*n_outer) {
         *n_outer = (int)saved->cleanup_data;
         return count;
       }
     }
-    if (!place.code) place = place_saved_in(saved);
+    if (!position.code) position = position_saved_in(saved);
   }
   *n_outer = 0;
-  frames[count++] = (rcuda_r_frame){.place = place};
+  frames[count++] = (rcuda_r_frame){.position = position};
   return count;
 }
 
 int rcuda_copy_contexts(rcuda_r_frame *frames, int capacity) {
   atomic_thread_fence(memory_order_acquire);
   const volatile context *saved = *innermost;
-  rcuda_r_place place = present_place();
+  rcuda_r_position position = present_position();
   if (saved != *innermost) return 0;
   int count = 0;
-  /* What has been overwritten may lead round in a ring. */
+  /* What has been overwritten may form a cycle. */
   for (int n_seen = 0; saved != top_level && count < capacity - 1; n_seen++) {
     bool is_safe = holds(c_stack, saved, sizeof *saved) || holds(node_stack, saved, sizeof *saved);
     if (!is_safe || n_seen > 4 * capacity) return 0;
     if (saved->kind & FUNCTION_CONTEXT) {
       frames[count++] =
-          (rcuda_r_frame){saved->call, saved->function, saved->environment, place, NULL};
-      place.code = NULL;
+          (rcuda_r_frame){saved->call, saved->function, saved->environment, position, NULL};
+      position.code = NULL;
     }
-    if (!place.code) place = place_saved_in(saved);
+    if (!position.code) position = position_saved_in(saved);
     saved = saved->next;
   }
-  frames[count++] = (rcuda_r_frame){.place = place};
+  frames[count++] = (rcuda_r_frame){.position = position};
   return count;
 }
 
-void rcuda_remember_frame(const rcuda_r_frame *frame, int depth) {
+void rcuda_mark_frame(const rcuda_r_frame *frame, int depth) {
   context *call = frame->context;
-  if (!call || (call->cleanup && call->cleanup != was_read)) return;
+  if (!may_write || !call || (call->cleanup && call->cleanup != was_read)) return;
   call->cleanup = was_read;
   call->cleanup_data = (uintptr_t)depth;
 }
@@ -245,9 +227,11 @@ SEXP rcuda_running_function(void) {
   return call->next ? call->function : R_NilValue;
 }
 
-void rcuda_run_on_return(SEXP expressions) {
+bool rcuda_run_on_return(SEXP expressions) {
   context *call = innermost_call();
-  if (call->on_exit == R_NilValue) call->on_exit = expressions;
+  if (!may_write || call->on_exit != R_NilValue) return false;
+  call->on_exit = expressions;
+  return true;
 }
 
 static bool is_srcref_index(rcuda_peeker *peeker, SEXP constant) {
@@ -260,7 +244,8 @@ static bool is_srcref_index(rcuda_peeker *peeker, SEXP constant) {
 
 /* The compiler ends its constants with a table from each instruction to the constant that is its
  * srcref. Each instruction and operand is as wide as a pointer. */
-static SEXP srcref_in_byte_code(rcuda_peeker *peeker, rcuda_r_object code, rcuda_r_place place) {
+static SEXP srcref_in_byte_code(rcuda_peeker *peeker, rcuda_r_object code,
+                                rcuda_r_position position) {
   SEXP constants = code.byte_code.constants;
   R_xlen_t count = rcuda_r_length(peeker, constants, VECSXP);
   for (R_xlen_t i = count - 1; i >= 0 && i >= count - 4; i--) {
@@ -268,23 +253,23 @@ static SEXP srcref_in_byte_code(rcuda_peeker *peeker, rcuda_r_object code, rcuda
     if (!is_srcref_index(peeker, table)) continue;
     const char *first = rcuda_r_read(peeker, code.byte_code.instructions).data;
     ptrdiff_t at =
-        place.address ? (place.address - first) / (ptrdiff_t)sizeof(void *) : place.index;
+        position.address ? (position.address - first) / (ptrdiff_t)sizeof(void *) : position.index;
     return rcuda_r_element(peeker, constants, VECSXP, rcuda_r_integer(peeker, table, at));
   }
   return NULL;
 }
 
-bool rcuda_place_is_settled(rcuda_peeker *peeker, rcuda_r_place place) {
-  if (!place.address) return true;
+bool rcuda_position_is_consistent(rcuda_peeker *peeker, rcuda_r_position position) {
+  if (!position.address) return true;
   rcuda_r_object code =
-      rcuda_r_read(peeker, rcuda_r_read(peeker, place.code).byte_code.instructions);
-  return code.type == INTSXP && place.address >= code.data &&
-         place.address <= code.data + (size_t)code.vector.length * sizeof(int);
+      rcuda_r_read(peeker, rcuda_r_read(peeker, position.code).byte_code.instructions);
+  return code.type == INTSXP && position.address >= code.data &&
+         position.address <= code.data + (size_t)code.vector.length * sizeof(int);
 }
 
-SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_place place) {
-  rcuda_r_object code = rcuda_r_read(peeker, place.code);
-  SEXP srcref = code.type == BCODESXP ? srcref_in_byte_code(peeker, code, place) : place.code;
+SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_position position) {
+  rcuda_r_object code = rcuda_r_read(peeker, position.code);
+  SEXP srcref = code.type == BCODESXP ? srcref_in_byte_code(peeker, code, position) : position.code;
   return rcuda_r_length(peeker, srcref, INTSXP) >= 4 ? srcref : NULL;
 }
 

@@ -1,7 +1,8 @@
-/* Reads R's own record of its call stack, which is not part of its API.
+/* Reads R's contexts, its own record of the call stack, which is not part of its API. Two functions
+ * also write into them: docs/r-lines.md says why.
  *
- * It runs in CUPTI callbacks and signal handlers. So nothing here allocates, evaluates, signals or
- * even PROTECTs: the interrupted code may be doing so. */
+ * All but the check run in CUPTI's callbacks and in signal handlers. So they never allocate,
+ * evaluate, signal or even PROTECT: the interrupted code may be doing so. */
 #ifndef RCUDA_CONTEXTS_H
 #define RCUDA_CONTEXTS_H
 
@@ -13,36 +14,40 @@ typedef struct {
   SEXP code;
   const char *address;
   ptrdiff_t index;
-} rcuda_r_place;
+} rcuda_r_position;
 
 typedef struct {
   SEXP call, function, environment; /* NULL for the top level */
-  rcuda_r_place place;
+  rcuda_r_position position;
   void *context;
 } rcuda_r_frame;
 
-/* Whether this R lays its contexts out as we expect. Call it from byte code, inside `call`. */
+/* Whether this R lays its contexts out as we expect. It also allows the writes, if it can prove
+ * each field that they change. Call it from byte code, inside `call`, which has set no on.exit().
+ */
 bool rcuda_contexts_are_readable(SEXP call);
 
 /* On R's thread, innermost first. Returns how many; past `capacity`, the outer ones are left out.
- * It stops early at a frame that was remembered at a depth below *n_outer, and sets that to how
- * many it left unread. */
+ * It stops early at a frame that was marked with a depth below *n_outer, and sets that to how many
+ * it left unread. */
 int rcuda_read_contexts(rcuda_r_frame *frames, int capacity, int *n_outer);
-void rcuda_remember_frame(const rcuda_r_frame *frame, int depth);
+void rcuda_mark_frame(const rcuda_r_frame *frame, int depth); /* a write */
 
 /* The same on another thread, and whole. R may be changing them meanwhile: the result is then 0, or
  * frames that a second copy does not confirm. */
 int rcuda_copy_contexts(rcuda_r_frame *frames, int capacity);
 
-/* The innermost function that R is in, and on.exit() for that call if it has set none.
+SEXP rcuda_running_function(void); /* the innermost that R is in */
+
+/* A write: on.exit() for that function's call. False if it has one, or writes are not allowed.
  * `expressions` is a pairlist that the caller keeps alive. */
-SEXP rcuda_running_function(void);
-void rcuda_run_on_return(SEXP expressions);
+bool rcuda_run_on_return(SEXP expressions);
 
 /* False in the moment of a call or return, when the instruction is still another function's. */
-bool rcuda_place_is_settled(rcuda_peeker *peeker, rcuda_r_place place);
+bool rcuda_position_is_consistent(rcuda_peeker *peeker, rcuda_r_position position);
 
-SEXP rcuda_srcref_at(rcuda_peeker *peeker, rcuda_r_place place); /* NULL where there is none */
+SEXP rcuda_srcref_at(rcuda_peeker *peeker,
+                     rcuda_r_position position); /* NULL where there is none */
 bool rcuda_r_is_collecting(void);
 
 #endif

@@ -70,9 +70,7 @@ SEXP rcuda_c_list_counters(SEXP chip_sexp) {
 }
 
 SEXP rcuda_c_remember_source(SEXP name_sexp, SEXP text_sexp) {
-  rcuda_error err;
-  if (!rcuda_source_remember(rcuda_as_path(name_sexp), CHAR(STRING_ELT(text_sexp, 0)))) {
-    rcuda_stop_on_error(rcuda_fail_memory(&err), &err);
-  }
+  rcuda_require_memory(
+      rcuda_source_remember(rcuda_as_path(name_sexp), CHAR(STRING_ELT(text_sexp, 0))));
   return R_NilValue;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* A chain that another thread is changing may read as a ring. */
+/* A chain that another thread is changing may seem to have no end. */
 enum { MOST_SCOPES = 256 };
 
 static struct { rcuda_r_key namespace, spec, srcref, srcfile, filename, lines; } keys;
@@ -32,7 +32,7 @@ static const char *package_of(rcuda_peeker *peeker, SEXP function, char *text, s
     if (scope == R_BaseNamespace || scope == R_BaseEnv) return "base";
     read = rcuda_r_read(peeker, scope);
     if (read.type != ENVSXP) break;
-    /* A function's frame has no table, and is no namespace. */
+    /* A call's environment has no table, and is no namespace. */
     if (read.environment.table != R_NilValue) {
       SEXP spec =
           rcuda_r_variable(peeker, rcuda_r_variable(peeker, scope, keys.namespace), keys.spec);
@@ -85,15 +85,15 @@ static size_t start_of_line(rcuda_peeker *peeker, SEXP string, int number, char 
   return offset;
 }
 
-/* A line that begins inside a string seems to have its strings and its code the wrong way round,
- * and masking would keep the strings. Then the statement does not seem to begin in code. */
+/* In a line that begins inside a string, masking would take strings for code and keep them. The
+ * sign of such a line is that its statement seems to begin inside a string. */
 static bool may_begin_in_string(rcuda_span line, size_t statement_offset) {
   if (statement_offset > line.size) return rcuda_span_has(line, '"') || rcuda_span_has(line, '\'');
   return rcuda_open_at_end((rcuda_span){line.text, statement_offset}, RCUDA_R_CODE) !=
          RCUDA_TOKEN_END;
 }
 
-/* The line that a statement begins on, or if that is not safe, its part from the statement on. A
+/* The line that a statement begins on, or if that is not safe, its text from the statement on. A
  * srcfile holds a string for each line or, at the console, one for them all. */
 static const char *line_of(rcuda_peeker *peeker, SEXP srcfile, int number, int first_byte,
                            char *text, size_t capacity) {
@@ -136,7 +136,7 @@ void rcuda_r_frame_describe(rcuda_peeker *peeker, const rcuda_r_frame *frame, SE
     SEXP definition = rcuda_r_attribute(peeker, frame->function, keys.srcref.symbol);
     package_files[depth] = rcuda_r_attribute(peeker, definition, keys.srcfile.symbol);
   }
-  SEXP srcref = rcuda_srcref_at(peeker, frame->place);
+  SEXP srcref = rcuda_srcref_at(peeker, frame->position);
   SEXP srcfile = rcuda_r_attribute(peeker, srcref, keys.srcfile.symbol);
   if (!srcfile || !is_users_file(peeker, srcfile, package_files, depth)) return;
   out->frame.line = rcuda_r_integer(peeker, srcref, 0);

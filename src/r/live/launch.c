@@ -1,6 +1,5 @@
-#include "r/live/launch.h"
-
 #include "capture/block_times.h"
+#include "r/live/live.h"
 
 #include <string.h>
 
@@ -15,11 +14,11 @@ void rcuda_launch_or_stop(const rcuda_launch *launch) {
   const unsigned *block = launch->block;
 
   CUcontext previous = rcuda_enter_context(module);
-  rcuda_block_ticket ticket =
-      rcuda_block_times_admit(twin, rcuda_place_in(module, 0), (double)grid[0] * grid[1] * grid[2]);
-  if (twin && ticket.stamps != 0) {
+  rcuda_twin_launch timed =
+      rcuda_twin_launch_begin(twin, module->context, (double)grid[0] * grid[1] * grid[2]);
+  if (twin && timed.stamps != 0) {
     function = twin->function;
-    launch->parameters[launch->n_parameters] = &ticket.stamps;
+    launch->parameters[launch->n_parameters] = &timed.stamps;
   }
   CUresult result = CUDA_SUCCESS;
   const char *doing = "reserve `sharedMemBytes` of shared memory";
@@ -32,13 +31,12 @@ void rcuda_launch_or_stop(const rcuda_launch *launch) {
     result = rcuda_driver.launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                                  launch->shared_bytes, stream, launch->parameters, NULL);
   }
-  rcuda_block_times_settle(ticket, result == CUDA_SUCCESS);
+  rcuda_twin_launch_end(timed, result == CUDA_SUCCESS);
   if (result == CUDA_SUCCESS && launch->waits) {
     doing = "run the kernel";
     result = rcuda_driver.stream_synchronize(stream);
   }
-  rcuda_leave_context(module, previous);
-  rcuda_stop_on_result(result, doing);
+  rcuda_leave_context(module, previous, result, doing);
 }
 
 /* Each argument is device memory, or a value's bytes. `shape_sexp` is the grid's three sizes and

@@ -2,16 +2,14 @@
 #ifndef RCUDA_LIVE_H
 #define RCUDA_LIVE_H
 
+#include "capture/components.h"
 #include "capture/own_work.h"
-#include "cuda/driver_api.h"
+#include "host/sampler.h"
 #include "r/entries.h"
-
-#include <sys/types.h>
 
 /* A module, memory or stream, with the context that it lives in. */
 typedef struct rcuda_handle {
-  CUcontext context;
-  unsigned long long context_id;
+  rcuda_context context;
   pid_t process;
   void (*release)(const struct rcuda_handle *handle); /* NULL until there is a resource */
   union {
@@ -35,22 +33,33 @@ static inline rcuda_handle *rcuda_handle_of(SEXP handle_xptr) {
   return R_ExternalPtrAddr(handle_xptr);
 }
 
-/* False for a handle that a forked child has inherited. */
-bool rcuda_is_of_this_process(const rcuda_handle *handle);
-
-static inline rcuda_place rcuda_place_in(const rcuda_handle *handle, CUdeviceptr address) {
-  return (rcuda_place){handle->context, handle->context_id, address};
+/* NULL for what is no handle, was saved and loaded, or was inherited by a forked child. */
+static inline const rcuda_handle *rcuda_usable_handle(SEXP x) {
+  const rcuda_handle *handle = TYPEOF(x) == EXTPTRSXP ? rcuda_handle_of(x) : NULL;
+  return handle && handle->process == rcuda_this_process ? handle : NULL;
 }
 
-/* CUDA_ERROR_CONTEXT_IS_DESTROYED once another library has reset the handle's context. */
-CUresult rcuda_check_context(const rcuda_handle *handle);
-
 /* Makes the handle's context current, and returns the one to go back to. Nothing that can jump
- * may come between the two. */
+ * may come between the two. Leaving then raises the result, as rcuda_stop_on_result() does. */
 CUcontext rcuda_enter_context(const rcuda_handle *handle);
-void rcuda_leave_context(const rcuda_handle *handle, CUcontext previous);
+void rcuda_leave_context(const rcuda_handle *handle, CUcontext previous, CUresult result,
+                         const char *doing);
 
 void rcuda_stop_on_result(CUresult result, const char *doing);
 void rcuda_require_driver(void);
+void rcuda_require_memory(bool has_memory);
+
+/* A kernel whose arguments are ready. */
+typedef struct {
+  SEXP function_xptr, stream_xptr; /* R's NULL is the default stream */
+  void **parameters;               /* with room for one more */
+  size_t n_parameters;
+  unsigned grid[3], block[3], shared_bytes;
+  bool waits;
+} rcuda_launch;
+void rcuda_launch_or_stop(const rcuda_launch *launch);
+
+/* NULL until rcuda_c_check_stack() has shown that this R's stack reads correctly. */
+const rcuda_stack_source *rcuda_r_stack_source(void);
 
 #endif

@@ -1,7 +1,8 @@
 #include "capture/block_times.h"
-#include "capture/timer_totals.h"
 #include "capture/timers.h"
 #include "r/live/live.h"
+
+#include "../../../inst/include/rcuda/data_frame.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 enum { JIT_LOG_BYTES = 768 };
 
 static void unload_module(const rcuda_handle *handle) {
-  if (handle->timers != 0) rcuda_timers_leave(rcuda_place_in(handle, handle->timers));
+  if (handle->timers != 0) rcuda_timers_remove(handle->context, handle->timers);
   rcuda_driver.module_unload(handle->module);
 }
 
@@ -34,10 +35,7 @@ SEXP rcuda_c_module_load(SEXP image_sexp, SEXP max_registers_sexp) {
       rcuda_driver.module_load(&handle->module, RAW(image_sexp), n_options, options, values);
   rcuda_error err;
   rcuda_status status = rcuda_driver_check(result, "load the module", &err);
-  if (status != RCUDA_OK && log[0]) {
-    size_t used = strlen(err.message);
-    snprintf(err.message + used, sizeof err.message - used, "\n%s", log);
-  }
+  if (status != RCUDA_OK && log[0]) RCUDA_APPEND(&err, "\n%s", log);
   rcuda_stop_on_error(status, &err);
   handle->release = unload_module;
   UNPROTECT(1);
@@ -53,10 +51,23 @@ SEXP rcuda_c_module_find_timers(SEXP module_xptr) {
       rcuda_driver.module_global(&table, &size_bytes, handle->module, RCUDA_TIMER_SYMBOL);
   if (result != CUDA_SUCCESS || size_bytes != sizeof(rcuda_timer_table)) return R_NilValue;
   handle->timers = table;
-  rcuda_error err;
-  if (!rcuda_timers_follow(rcuda_place_in(handle, table)))
-    rcuda_stop_on_error(rcuda_fail_memory(&err), &err);
+  rcuda_require_memory(rcuda_timers_add(handle->context, table));
   return R_NilValue;
+}
+
+/* `module_xptr` is NULL for a module with no kernels. */
+SEXP rcuda_c_module_timers(SEXP module_xptr) {
+  const rcuda_handle *module = Rf_isNull(module_xptr) ? NULL : rcuda_handle_of(module_xptr);
+  rcuda_timer_row rows[RCUDA_MAX_TIMERS + 1];
+  int n_rows = 0;
+  if (module && module->timers != 0) {
+    CUcontext previous = rcuda_enter_context(module);
+    rcuda_leave_context(module, previous, rcuda_driver.context_synchronize(),
+                        "finish the device's work");
+    rcuda_stop_on_result(rcuda_timers_read(module->context, module->timers, rows, &n_rows),
+                         "read the timers");
+  }
+  return rcuda_timer_data_frame(rows, n_rows);
 }
 
 static SEXP sizes_sexp(CUfunction function) {
@@ -104,12 +115,11 @@ SEXP rcuda_c_module_function(SEXP module_xptr, SEXP symbol_sexp) {
   CUfunction function;
   CUcontext previous = rcuda_enter_context(handle);
   CUresult result = rcuda_driver.module_function(&function, handle->module, symbol);
-  rcuda_leave_context(handle, previous);
-  rcuda_stop_on_result(result, "find the kernel");
+  rcuda_leave_context(handle, previous, result, "find the kernel");
   return R_MakeExternalPtr(function, R_NilValue, module_xptr);
 }
 
-/* list(registers, shared_bytes, most_threads, device). The shared memory is the static part. */
+/* list(registers, shared_bytes, most_threads, device). `shared_bytes` is the static ones. */
 SEXP rcuda_c_function_resources(SEXP function_xptr) {
   static const char *const names[] = {"registers", "shared_bytes", "most_threads", "device"};
   static const CUfunction_attribute attributes[] = {CU_FUNC_ATTRIBUTE_NUM_REGS,
@@ -117,7 +127,7 @@ SEXP rcuda_c_function_resources(SEXP function_xptr) {
                                                     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK};
   const char *doing = "describe the kernel";
   const rcuda_handle *module = rcuda_handle_of(R_ExternalPtrProtected(function_xptr));
-  rcuda_stop_on_result(rcuda_check_context(module), doing);
+  rcuda_stop_on_result(rcuda_check_context(module->context), doing);
 
   int values[RCUDA_COUNT(names)] = {0};
   CUcontext previous = rcuda_enter_context(module);
@@ -126,8 +136,7 @@ SEXP rcuda_c_function_resources(SEXP function_xptr) {
     result = rcuda_driver.function_attribute(&values[i], attributes[i],
                                              R_ExternalPtrAddr(function_xptr));
   }
-  rcuda_leave_context(module, previous);
-  rcuda_stop_on_result(result, doing);
+  rcuda_leave_context(module, previous, result, doing);
 
   SEXP resources = PROTECT(rcuda_new_named_list(RCUDA_COUNT(names)));
   for (size_t i = 0; i < RCUDA_COUNT(names); i++)

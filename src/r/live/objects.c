@@ -10,7 +10,7 @@ typedef struct {
 
 enum { TYPE_MASK = 31, ALTREP_BIT = 128, UNBOXED_SHIFT = 48 };
 
-/* A list that another thread is changing may read as a ring. */
+/* A list that another thread is changing may seem to have no end. */
 enum { LONGEST_LIST = 1 << 12 };
 
 static void copy(rcuda_peeker *peeker, void *to, const void *from, size_t size) {

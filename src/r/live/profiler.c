@@ -1,14 +1,7 @@
 #include "base/variables.h"
-#include "capture/clock.h"
-#include "capture/progress.h"
-#include "capture/session.h"
-#include "capture/watch.h"
 #include "r/live/forks.h"
 #include "r/live/live.h"
-#include "r/live/stack.h"
 #include "ranges/ranges.h"
-
-#define POLL_GAP_NS (RCUDA_MILLISECOND_NS / 10)
 
 static rcuda_session *session;
 
@@ -38,7 +31,6 @@ SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_se
                            SEXP has_workers_sexp) {
   rcuda_error err;
   rcuda_stop_on_error(rcuda_forks_leave_parent(&err), &err);
-  rcuda_progress_reset(REAL(limits_sexp)[3]);
   rcuda_session_options options = {
       .log_path = rcuda_as_path(path_sexp),
       .config_path = rcuda_as_path(config_path_sexp),
@@ -51,37 +43,28 @@ SEXP rcuda_c_profiler_open(SEXP path_sexp, SEXP format_sexp, SEXP config_path_se
       .max_operations = REAL(limits_sexp)[2],
       .kernels = Rf_isNull(kernels_sexp) ? NULL : Rf_translateChar(STRING_ELT(kernels_sexp, 0)),
       .has_unprofiled_workers = Rf_asLogical(has_workers_sexp),
-      .show_progress = rcuda_progress_show,
+      .progress_after_s = REAL(limits_sexp)[3],
   };
   if (options.max_operations > 0) rcuda_stop_on_error(check_not_injected(&err), &err);
   rcuda_stop_on_error(rcuda_session_open(&session, &options, &err), &err);
-  rcuda_forks_plan(session, &options);
+  rcuda_forks_prepare(session, &options);
   return R_NilValue;
 }
 
-/* The arguments are those of rcuda_forks_follow(). */
-SEXP rcuda_c_profiler_follow_forks(SEXP folder_sexp, SEXP fork_function, SEXP call) {
-  rcuda_forks_follow(rcuda_as_path(folder_sexp), fork_function, call);
-  return R_NilValue;
-}
-
-static SEXP describe(const rcuda_problem *problem) {
-  return rcuda_describe_error(problem->status, &problem->error);
-}
-
-static SEXP report_sexp(const rcuda_session_report *report, bool released_cupti) {
-  SEXP result = PROTECT(rcuda_new_named_list(8));
-  rcuda_set_element(result, 0, "hit_limit", Rf_ScalarLogical(report->hit_limit));
-  rcuda_set_element(result, 1, "released_cupti", Rf_ScalarLogical(released_cupti));
-  rcuda_set_element(result, 2, "tracing",
-                    rcuda_describe_error(report->tracing_status, &report->tracing_error));
-  rcuda_set_element(result, 3, "writing",
-                    rcuda_describe_error(report->writing_status, &report->writing_error));
-  rcuda_set_element(result, 4, "counting", describe(&report->replay.failure));
-  rcuda_set_element(result, 5, "unknown_counters", describe(&report->replay.unknown));
-  rcuda_set_element(result, 6, "sampling", describe(&report->sampling));
-  rcuda_set_element(result, 7, "chose_none",
-                    Rf_ScalarLogical(report->replay.n_chosen == 0 && report->replay.n_other > 0));
+static SEXP outcome_sexp(const rcuda_outcome *outcome, bool released_cupti) {
+  static const char *const names[RCUDA_N_PROBLEMS] = {"tracing", "writing", "counting",
+                                                      "unknown_counters", "sampling"};
+  SEXP result = PROTECT(rcuda_new_named_list(RCUDA_N_PROBLEMS + 3));
+  size_t i = 0;
+  rcuda_set_element(result, i++, "hit_limit", Rf_ScalarLogical(outcome->hit_limit));
+  rcuda_set_element(result, i++, "released_cupti", Rf_ScalarLogical(released_cupti));
+  for (size_t kind = 0; kind < RCUDA_N_PROBLEMS; kind++) {
+    const rcuda_problem *problem = &outcome->problems[kind];
+    rcuda_set_element(result, i++, names[kind],
+                      rcuda_describe_error(problem->status, &problem->error));
+  }
+  rcuda_set_element(result, i, "chose_none",
+                    Rf_ScalarLogical(!outcome->chose_some && outcome->passed_some));
   UNPROTECT(1);
   return result;
 }
@@ -94,41 +77,30 @@ SEXP rcuda_c_profiler_switch(SEXP mode_sexp) {
   if (mode != RCUDA_RUNNING) rcuda_sample_own_cost(asked_ns, -1);
   rcuda_forks_note_mode(mode);
   rcuda_session_ask(session, mode);
-  while (!rcuda_session_has_settled(session)) {
-    rcuda_sleep_ns(POLL_GAP_NS);
+  while (!rcuda_session_wait(session, RCUDA_MILLISECOND_NS))
     R_CheckUserInterrupt();
-  }
   if (mode == RCUDA_RUNNING) {
     rcuda_sample_own_cost(asked_ns, rcuda_now_ns() - asked_ns);
     rcuda_ranges_announce();
   }
-  rcuda_session_report report;
-  rcuda_session_report_to(session, &report);
-  bool released_cupti = false;
-  if (report.has_finished) {
-    released_cupti = rcuda_session_close(session);
-    if (released_cupti) rcuda_forks_note_release();
-    session = NULL;
-  }
-  return report_sexp(&report, released_cupti);
+  rcuda_outcome outcome = rcuda_session_outcome(session);
+  bool released_cupti = outcome.has_finished && rcuda_session_close(session);
+  if (released_cupti) rcuda_forks_note_release();
+  if (outcome.has_finished) session = NULL;
+  return outcome_sexp(&outcome, released_cupti);
 }
 
-SEXP rcuda_c_profiler_begin_fork(void) {
-  rcuda_forks_begin();
-  return R_NilValue;
-}
-
-/* In a forked child: finishes its log, and returns the report. NULL if it has not used CUDA. */
+/* In a forked child: finishes its log, and returns the outcome. NULL if it has not used CUDA. */
 SEXP rcuda_c_profiler_end_fork(void) {
-  rcuda_session_report report;
-  return rcuda_forks_finish(&report) ? report_sexp(&report, false) : R_NilValue;
+  rcuda_outcome outcome;
+  return rcuda_forks_finish(&outcome) ? outcome_sexp(&outcome, false) : R_NilValue;
 }
 
 /* Tells Nsight of a start or stop. False when the driver refuses, as it does with no context. */
 SEXP rcuda_c_profiler_mark(SEXP start_sexp) {
   rcuda_require_driver();
-  /* Either call would ruin a graph that is being captured. */
-  if (is_open() && rcuda_watch_is_building_graph()) return Rf_ScalarLogical(FALSE);
+  /* Either call would ruin a graph that is being built. */
+  if (is_open() && rcuda_watched.graphs_being_built > 0) return Rf_ScalarLogical(FALSE);
   CUresult result =
       Rf_asLogical(start_sexp) ? rcuda_driver.profiler_start() : rcuda_driver.profiler_stop();
   return Rf_ScalarLogical(result == CUDA_SUCCESS);

@@ -1,7 +1,7 @@
 /* .cuda() for a call that has nothing to copy: device arrays and single numbers. It takes only what
  * is plainly right. Anything else, and so every mistake in a call, is left to the checks in R. */
 #include "r/elements.h"
-#include "r/live/launch.h"
+#include "r/live/live.h"
 
 #include <limits.h>
 #include <math.h>
@@ -9,7 +9,7 @@
 
 enum { MAX_PARAMETERS = 64 };
 
-/* The elements of resident_parameter()'s list, in R/kernel-arguments.R. */
+/* The elements of resident_parameter()'s list in R. */
 enum { NAME, ARRAY_TYPE, VALUE_TYPES };
 
 static SEXP element(SEXP list, const char *name) {
@@ -26,10 +26,9 @@ static SEXP layout_field(SEXP array_xptr, const char *name) {
   return element(Rf_getAttrib(array_xptr, layout_symbol), name);
 }
 
-static bool lives_beside(SEXP x, const char *class, const rcuda_handle *module) {
-  const rcuda_handle *handle =
-      TYPEOF(x) == EXTPTRSXP && Rf_inherits(x, class) ? rcuda_handle_of(x) : NULL;
-  return handle && handle->process == module->process && handle->context_id == module->context_id;
+static bool shares_context(SEXP x, const char *class, const rcuda_handle *module) {
+  const rcuda_handle *handle = Rf_inherits(x, class) ? rcuda_usable_handle(x) : NULL;
+  return handle && handle->context.id == module->context.id;
 }
 
 static bool is_plain_number(SEXP x) {
@@ -56,7 +55,7 @@ static bool take_sizes(SEXP x, unsigned least, unsigned *sizes, R_xlen_t capacit
 
 /* 0 where R must decide. */
 static double count_threads(SEXP grid_by, const rcuda_handle *module) {
-  if (lives_beside(grid_by, "CUDADeviceArray", module))
+  if (shares_context(grid_by, "CUDADeviceArray", module))
     return Rf_asReal(layout_field(grid_by, "length"));
   if (!is_plain_number(grid_by)) return 0;
   if (XLENGTH(grid_by) > 3) return (double)XLENGTH(grid_by);
@@ -99,7 +98,7 @@ static bool take_arguments(SEXP arguments, SEXP signature, const rcuda_handle *m
     SEXP name = Rf_isNull(names) ? R_BlankString : STRING_ELT(names, i);
     if (name == NA_STRING) return false;
     if (name != R_BlankString && name != Rf_asChar(VECTOR_ELT(parameter, NAME))) return false;
-    if (lives_beside(x, "CUDADeviceArray", module) && takes_array(parameter, x)) {
+    if (shares_context(x, "CUDADeviceArray", module) && takes_array(parameter, x)) {
       parameters[i] = &rcuda_handle_of(x)->address;
     } else if (take_value(parameter, x, &values[i])) {
       parameters[i] = &values[i];
@@ -116,9 +115,7 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP shared_sexp, SEXP
                              SEXP stream_xptr, SEXP block_dim, SEXP grid_dim, SEXP grid_by,
                              SEXP outputs) {
   SEXP signature = element(kernel, "resident");
-  SEXP module_xptr = element(kernel, "module");
-  const rcuda_handle *module =
-      TYPEOF(module_xptr) == EXTPTRSXP ? rcuda_handle_of(module_xptr) : NULL;
+  const rcuda_handle *module = rcuda_usable_handle(element(kernel, "module"));
   void *parameters[MAX_PARAMETERS + 1];
   uint64_t values[MAX_PARAMETERS];
   rcuda_launch launch = {.function_xptr = element(kernel, "handle"),
@@ -128,11 +125,11 @@ SEXP rcuda_c_launch_resident(SEXP kernel, SEXP arguments, SEXP shared_sexp, SEXP
                          .grid = {1, 1, 1},
                          .block = {1, 1, 1}};
   bool is_ready =
-      module && rcuda_is_of_this_process(module) && Rf_inherits(kernel, "CUDAKernel") &&
-      TYPEOF(signature) == VECSXP && TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
+      module && Rf_inherits(kernel, "CUDAKernel") && TYPEOF(signature) == VECSXP &&
+      TYPEOF(arguments) == VECSXP && !Rf_isObject(arguments) &&
       XLENGTH(arguments) == XLENGTH(signature) && XLENGTH(signature) <= MAX_PARAMETERS &&
       is_flag(async_sexp) && (Rf_isNull(outputs) || is_flag(outputs)) &&
-      (Rf_isNull(stream_xptr) || lives_beside(stream_xptr, "CUDAStream", module)) &&
+      (Rf_isNull(stream_xptr) || shares_context(stream_xptr, "CUDAStream", module)) &&
       take_sizes(shared_sexp, 0, &launch.shared_bytes, 1) &&
       take_sizes(block_dim, 1, launch.block, 3) &&
       (take_sizes(grid_dim, 1, launch.grid, 3) || take_grid_by(grid_by, module, &launch)) &&

@@ -1,9 +1,6 @@
 /* Gives the number of R's present stack, on R's thread or on another. */
-#include "r/live/stack.h"
-
-#include "host/thread.h"
-#include "r/entries.h"
 #include "r/live/frames.h"
+#include "r/live/live.h"
 
 #include <string.h>
 
@@ -12,8 +9,8 @@ enum { MAX_DEPTH = 512 };
 /* How often another thread tries to catch a stack that keeps changing. */
 enum { MAX_ATTEMPTS = 16 };
 
-/* What a call that has returned pointed to stays as it is until a collection has begun and ended.
- * None is this quick, as each goes through R's whole table of symbols. */
+/* The objects of a call that has returned stay as they are until R has collected garbage. No
+ * collection is this quick, as each goes through R's whole table of symbols. */
 #define QUICKER_THAN_GC_NS (100 * RCUDA_MICROSECOND_NS)
 
 /* The last stack that was read, outermost first. Most of the next one is the same, and need not be
@@ -31,12 +28,12 @@ static bool is_checked;
 
 static bool is_same_call(const rcuda_r_frame *a, const rcuda_r_frame *b) {
   return a->call == b->call && a->function == b->function && a->environment == b->environment &&
-         a->place.code == b->place.code;
+         a->position.code == b->position.code;
 }
 
 static bool is_same(const rcuda_r_frame *a, const rcuda_r_frame *b) {
-  return is_same_call(a, b) && a->place.address == b->place.address &&
-         a->place.index == b->place.index;
+  return is_same_call(a, b) && a->position.address == b->position.address &&
+         a->position.index == b->position.index;
 }
 
 /* `frames` are innermost first, and end at depth `first`. Returns the depth where they differ. */
@@ -72,7 +69,7 @@ static int32_t read_own_stack(void) {
   }
   int depth = n_outer + count;
   for (int i = 0; i < count; i++)
-    rcuda_remember_frame(&frames[i], depth - 1 - i);
+    rcuda_mark_frame(&frames[i], depth - 1 - i);
   for (known->depth = depth_in_common(known, frames, count, n_outer); known->depth < depth;) {
     describe_next(known, NULL, &frames[depth - 1 - known->depth]);
     add_described(known);
@@ -104,7 +101,7 @@ static bool catch_up(known_stack *known) {
   int64_t copied_ns = rcuda_now_ns();
   if (!is_still_in(frames, count, count)) return false;
   rcuda_peeker_reset(&peeker);
-  if (!rcuda_place_is_settled(&peeker, frames[0].place)) return false;
+  if (!rcuda_position_is_consistent(&peeker, frames[0].position)) return false;
   for (known->depth = n_common; known->depth < count;) {
     describe_next(known, &peeker, &frames[count - 1 - known->depth]);
     bool was_alive = rcuda_now_ns() - copied_ns < QUICKER_THAN_GC_NS ||

@@ -1,44 +1,44 @@
-#include "host/modules.h"
+#include "host/loader.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 
-typedef struct {
-  uintptr_t first;
-  size_t size;
-  const char *path;
-} module_search;
-
-static int match_module(struct dl_phdr_info *module, size_t size, void *data) {
-  (void)size;
-  module_search *search = data;
-  for (int i = 0; i < module->dlpi_phnum; i++) {
-    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-    uintptr_t offset = search->first - module->dlpi_addr - segment->p_vaddr;
-    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) && offset < segment->p_memsz &&
-        search->size <= segment->p_memsz - offset) {
-      search->path = module->dlpi_name;
-    }
-  }
-  return search->path != NULL;
+rcuda_region rcuda_segment(const rcuda_loaded_library *library, int index, unsigned permission) {
+  const ElfW(Phdr) *segment = &library->segments[index];
+  uintptr_t start = library->base + segment->p_vaddr;
+  bool is_wanted = segment->p_type == PT_LOAD && (segment->p_flags & permission);
+  return (rcuda_region){start, is_wanted ? start + segment->p_memsz : start};
 }
 
-static const char *module_holding(uintptr_t first, size_t size) {
-  module_search search = {first, size, NULL};
-  dl_iterate_phdr(match_module, &search);
-  return search.path;
+typedef struct {
+  uintptr_t address;
+  size_t size;
+  rcuda_loaded_library found;
+} library_search;
+
+static int match_library(struct dl_phdr_info *info, size_t size, void *data) {
+  (void)size;
+  library_search *search = data;
+  rcuda_loaded_library library = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr,
+                                  info->dlpi_phnum};
+  for (int i = 0; i < library.n_segments; i++) {
+    rcuda_region segment = rcuda_segment(&library, i, PF_R);
+    if (search->address >= segment.start && search->address < segment.end &&
+        search->size <= segment.end - search->address)
+      search->found = library;
+  }
+  return search->found.path != NULL;
+}
+
+rcuda_loaded_library rcuda_library_at(uintptr_t address, size_t size) {
+  library_search search = {.address = address, .size = size};
+  dl_iterate_phdr(match_library, &search);
+  return search.found;
 }
 
 static const void *as_pointer(uintptr_t address) {
   return (const void *)address; /* NOLINT(performance-no-int-to-ptr): it came from the stack */
-}
-
-const char *rcuda_module_at(uintptr_t address) {
-  const char *path = module_holding(address, 1);
-  const char *slash = path ? strrchr(path, '/') : NULL;
-  return slash ? slash + 1 : path;
 }
 
 const char *rcuda_function_at(uintptr_t address) {
@@ -49,7 +49,7 @@ const char *rcuda_function_at(uintptr_t address) {
 #ifdef __x86_64__
 /* Bytes may look like an instruction and not be one, so no address is trusted. */
 static bool read_mapped(uintptr_t address, void *bytes, size_t size) {
-  return module_holding(address, size) && memcpy(bytes, as_pointer(address), size);
+  return rcuda_library_at(address, size).path && memcpy(bytes, as_pointer(address), size);
 }
 
 static uintptr_t relative_to(uintptr_t next_instruction, const uint8_t *displacement) {

@@ -1,5 +1,5 @@
-#include "cuda/clocks.h"
 #include "cuda/device.h"
+#include "cuda/clocks.h"
 #include "r/live/live.h"
 
 SEXP rcuda_c_device_count(void) {

@@ -1,0 +1,32 @@
+/* What the dynamic loader knows of an address. */
+#ifndef RCUDA_LOADER_H
+#define RCUDA_LOADER_H
+
+#include <link.h>
+#include <stdint.h>
+
+typedef struct {
+  uintptr_t start, end;
+} rcuda_region;
+
+typedef struct {
+  const char *path;
+  uintptr_t base;
+  const ElfW(Phdr) * segments;
+  int n_segments;
+} rcuda_loaded_library;
+
+/* The library in which all these bytes can be read. It is zero if there is none. */
+rcuda_loaded_library rcuda_library_at(uintptr_t address, size_t size);
+
+/* Empty unless that segment is in memory with the permission, PF_R or PF_W. */
+rcuda_region rcuda_segment(const rcuda_loaded_library *library, int index, unsigned permission);
+
+/* The exported function that holds the address, or NULL. Slow in a large library. */
+const char *rcuda_function_at(uintptr_t address);
+
+/* The function in another library that the instruction before a return address called, or 0. It
+ * names a callee that has left the stack by a tail jump. x86-64 only. */
+uintptr_t rcuda_call_target(uintptr_t return_address);
+
+#endif
