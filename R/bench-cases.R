@@ -13,7 +13,7 @@ named_expressions <- function(expressions) {
   structure(expressions, names = make.unique(ifelse(nzchar(given), given, code), " #"))
 }
 
-# A frame with a row for each point. With no grid there is one point, which has no parameters.
+# A table with a row for each point. With no grid there is one point, which has no parameters.
 as_grid_points <- function(grid) {
   if (is.null(grid)) {
     return(new_frame(list(), 1L))
@@ -46,16 +46,12 @@ check_grid <- function(grid) {
 bench_cases <- function(expressions, points, caller) {
   expression <- rep(seq_along(expressions), nrow(points))
   point <- rep(seq_len(nrow(points)), each = length(expressions))
-  list(
-    keys = new_frame(c(
-      list(expression = names(expressions)[expression]),
-      take_rows(points, point)
-    )),
-    run = Map(expression, point, f = function(expression, point) {
-      parameters <- list2env(lapply(points, `[[`, point), parent = caller)
-      as.function(unname(expressions[expression]), parameters)
-    })
-  )
+  as_runner <- function(expression, point) {
+    parameters <- list2env(lapply(points, `[[`, point), parent = caller)
+    as.function(unname(expressions[expression]), parameters)
+  }
+  keys <- c(list(expression = names(expressions)[expression]), take_rows(points, point))
+  list(keys = new_frame(keys), run = Map(as_runner, expression, point))
 }
 
 # Runs each case once, checks its value against the first, and returns which can run.
@@ -72,7 +68,7 @@ try_cases <- function(cases, check, has_grid) {
       if (is.null(first)) first <- result else check_agreement(first, result, check)
     }
   }
-  report_refusals(refusals, labels)
+  warn_of_refusals(refusals, labels)
   lengths(refusals) == 0
 }
 
@@ -88,20 +84,14 @@ run_once <- function(run, has_grid) {
   outcome
 }
 
-report_refusals <- function(refusals, labels) {
+warn_of_refusals <- function(refusals, labels) {
   refused <- which(lengths(refusals) > 0)
   if (length(refused) == length(refusals)) {
     stop(refusals[[1]])
   }
   if (length(refused) > 0) {
-    warn_rcuda(
-      "driver",
-      sprintf(
-        "Left out %s that could not run, starting at %s.",
-        count_of(length(refused), "row"),
-        quoted(labels[refused[1]])
-      ),
-      conditionMessage(refusals[[refused[1]]])
-    )
+    cause <- "Left out %s that could not run, starting at %s."
+    cause <- sprintf(cause, count_of(length(refused), "row"), quoted(labels[refused[1]]))
+    warn_rcuda("driver", cause, conditionMessage(refusals[[refused[1]]]))
   }
 }

@@ -1,9 +1,9 @@
-# From timed runs to typical times, ratios and verdicts. The unit of evidence is the round.
+# From timed runs to typical times, ratios and verdicts. Each round counts as one observation.
 
 bench_verdicts <- c("fastest", "same", "slower", "unclear", "failed")
 
-# The mean of the middle half, which a collection or another program's kernel does not move, and
-# the reach of its interval by Tukey and McLaughlin's method.
+# The mean of the middle half, which a garbage collection or another program's kernel does not move, and
+# half the width of its interval (`reach`), by Tukey and McLaughlin's method.
 middle_mean <- function(values) {
   n <- length(values)
   # Cutting a very few values would leave too few for an interval of any use.
@@ -50,7 +50,7 @@ paired_ratios <- function(rounds, fastest, noise) {
   difference <- middle_means(log(rounds / rounds[, fastest]))
   lower <- exp(difference$mean - difference$reach)
   upper <- exp(difference$mean + difference$reach)
-  # If the pairs favour a row whose typical time is longer, the evidence is at odds with itself.
+  # If the pairs favour a row whose typical time is longer, the two measures disagree.
   verdict <- sub("faster", "unclear", judge_ratios(lower, upper, noise), fixed = TRUE)
   list(
     ratio = exp(difference$mean),

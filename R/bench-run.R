@@ -2,7 +2,7 @@
 
 first_batch_rounds <- 10L
 
-# For R's compiler and the GPU's clock to settle.
+# Time for R to compile the expressions, and for the GPU's clock to settle.
 warm_up_seconds <- 0.1
 
 # The whole log is read after each batch, so it must not grow without end.
@@ -28,9 +28,9 @@ run_rounds <- function(runs, flush, by, noise, max_time) {
     }
     switch_or_stop("paused")
     profile <- read_bench_profile()
-    times <- iteration_times(profile, cudaTable(profile, "ranges"))
+    times <- iteration_times(profile, table_of(profile, "ranges"))
     figures <- bench_figures(times, length(runs), by, noise)
-    is_full <- nrow(cudaTable(profile, "api")) >= most_logged_calls
+    is_full <- nrow(table_of(profile, "api")) >= most_logged_calls
     if (is_settled(figures, noise) || is_late() || is_full) {
       warn_of_throttling(throttling)
       return(figures)
@@ -78,10 +78,14 @@ throttle_causes <- c(
   "its power supply" = 0x80L
 )
 
-# NVML is slow to start, so the first question comes before any timing.
 new_throttle_watch <- function(device) {
-  .Call(rcuda_c_clock_state, device$uuid)
-  list2env(list(device = device, reasons = 0L, mhz = Inf, next_look = 0))
+  .Call(rcuda_c_clock_state, device$uuid) # NVML is slow to start, so it does that before any timing
+  new_object(
+    device = device,
+    reasons = 0L, # all that NVML has given, as a mask
+    mhz = Inf, # the lowest clock rate seen
+    next_look = 0 # in seconds_now()
+  )
 }
 
 watch_throttling <- function(watch, every_seconds = 0.05) {

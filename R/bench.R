@@ -38,7 +38,7 @@
 #'   grid. Its attribute `by` is the time that decided. After `expression` and the grid's columns come:
 #'
 #' * `gputime`, `walltime`: the typical times of one run, in microseconds;
-#' * `gpunoise`, `wallnoise`: half the width of each one's 99 % interval, as a part of it;
+#' * `gpunoise`, `wallnoise`: half the width of each one's 99 % interval, as a fraction of it;
 #' * `ratio`: the time over that of the fastest row, and `lower`, `upper`: its 99 % interval;
 #' * `verdict`: a factor. One row is `fastest`. Another is `slower` if its whole interval is over
 #'   `1 + noise`, and otherwise the `same` if that is within twice `noise` of 1. The rest are `unclear`,

@@ -1,4 +1,5 @@
-# Calls on a cluster's nodes that do not hang, take no answer of the user's, and leave none behind.
+# Calls on a cluster's nodes. A call never hangs, never takes the answer to one of the user's tasks,
+# and never leaves an answer of its own for the user to find.
 
 # How long a node may take to show that it is free, then to answer, and how long an answer may travel.
 waits_s <- c(free = 3, answer = 300, travel = 1)

@@ -7,7 +7,7 @@ has_mirai_daemons <- function() {
     mirai::info()[["connections"]] > 0
 }
 
-# A node for each daemon of mirai::daemons(), known by its process_key(). One that is busy has none.
+# A node for each daemon of mirai::daemons(). Its `key` is its process_key(), or NA if it is busy.
 mirai_daemons <- function() {
   keys <- rep(NA, mirai::info()[["connections"]])
   if (dispatcher_falls_idle()) {
@@ -21,7 +21,7 @@ mirai_daemons <- function() {
   )
 }
 
-# A dispatcher holds back all later tasks until every daemon has taken that of everywhere(). So while
+# A dispatcher holds back all later tasks until every daemon has run everywhere()'s. So while
 # one daemon is busy, none can be asked.
 dispatcher_falls_idle <- function() {
   is_idle <- function() sum(mirai::info()[c("awaiting", "executing")], na.rm = TRUE) == 0

@@ -3,7 +3,8 @@
 #   a call by sending one;
 # * what arrives before our answer is the user's, and the node is asked to send it again.
 
-# Runs on a node, which may lack RCUDA. parallel's loop sends no answer after an interrupt.
+# Runs on a node, which may lack RCUDA. To keep its answer back it signals an interrupt, after which
+# parallel's loop sends none.
 on_socket_node <- function(code, is_wanted, resent) {
   connection <- dynGet("master")$con
   value <- tryCatch(list(value = eval(code, baseenv())), error = function(error) {
@@ -86,7 +87,7 @@ receive_message <- function(call) {
     call$answer <- message$value
     call$is_awaited <- FALSE
   } else if (inherits(message$value, "immediateCondition")) {
-    # A future's progress, which is for whenever it is read.
+    # A future's progress. Whoever reads it from the connection must signal it.
     if (inherits(message$value, "message")) {
       message(message$value)
     } else {
@@ -98,7 +99,7 @@ receive_message <- function(call) {
 }
 
 give_up_calls <- function(calls) {
-  # Nodes pass over a message of a type that they do not know.
+  # Nodes ignore a message of a type that they do not know.
   lapply(awaited(calls), send_message, list(type = "NEVER MIND"))
   await_calls(calls, waits_s[["travel"]])
   for (call in Filter(function(call) length(call$held) > 0, calls)) {

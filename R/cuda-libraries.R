@@ -1,19 +1,9 @@
 # Chooses and loads CUPTI and NVRTC. Each is loaded once, and stays for the life of the process.
 
-nvidia_libraries <- list(
-  cupti = list(
-    title = "CUPTI",
-    variable = "RCUDA_CUPTI",
-    needed_to = "profile",
-    load = function(path) .Call(rcuda_c_load_cupti, path)
-  ),
-  nvrtc = list(
-    title = "NVRTC",
-    variable = "RCUDA_NVRTC",
-    needed_to = "compile CUDA source",
-    load = function(path) .Call(rcuda_c_load_nvrtc, path)
-  )
-)
+# The environment variable that names the library `name`, which is "cupti" or "nvrtc".
+library_variable <- function(name) {
+  paste0("RCUDA_", toupper(name))
+}
 
 # Returns list(path, version, why).
 load_library <- function(name) {
@@ -23,10 +13,10 @@ load_library <- function(name) {
   the$libraries[[name]]
 }
 
-# Paths to try, named by why. A library that is loaded or asked for is the only candidate: two
+# The paths to try, each named by where it was found. A library that is loaded or asked for is the only candidate: two
 # CUPTIs in a process clash, and a setting must not be passed over in silence.
 library_candidates <- function(name) {
-  variable <- nvidia_libraries[[name]]$variable
+  variable <- library_variable(name)
   loaded <- if (name == "cupti") .Call(rcuda_c_loaded_library, "libcupti")
   if (!is.null(loaded)) {
     return(c("already loaded" = loaded))
@@ -40,52 +30,35 @@ library_candidates <- function(name) {
 
 installed_libraries <- function(name, majors) {
   # torch's own copies have a hash in their names: libcupti-d2b4f3a1.so.12.
-  files <- paste0(
-    "lib",
-    name,
-    rep(c(".so.", "-[0-9a-f]???????.so."), length(majors)),
-    rep(majors, each = 2)
-  )
-  search <- function(roots, why) {
-    paths <- as.character(unlist(lapply(roots, function(root) {
-      lapply(files, find_in, roots = root, folders = library_folders)
-    })))
-    structure(paths, names = rep(why, length(paths)))
+  files <- paste0("lib", name, c(".so.", "-[0-9a-f]???????.so."), rep(majors, each = 2))
+  labelled <- function(paths, why) structure(paths, names = rep(why, length(paths)))
+  search <- function(roots) {
+    in_root <- function(root) lapply(files, find_in, roots = root, folders = library_folders)
+    as.character(unlist(lapply(roots, in_root)))
   }
-  frameworks <- search(framework_roots(), "an installed framework's")
-  toolkits <- search(toolkit_roots(), "the toolkit's")
-  sonames <- structure(
-    paste0("lib", name, ".so.", majors),
-    names = rep("on the library path", length(majors))
-  )
+  frameworks <- labelled(search(framework_roots()), "an installed framework's")
+  toolkits <- labelled(search(toolkit_roots()), "the toolkit's")
+  sonames <- labelled(paste0("lib", name, ".so.", majors), "on the library path")
   # A framework fails to load after a CUPTI older than its own. NVRTC is best with the toolkit's headers.
   if (name == "cupti") c(frameworks, toolkits, sonames) else c(toolkits, frameworks, sonames)
 }
 
 load_first <- function(name, candidates) {
-  library <- nvidia_libraries[[name]]
-  failures <- character()
+  load <- function(path) {
+    if (name == "cupti") .Call(rcuda_c_load_cupti, path) else .Call(rcuda_c_load_nvrtc, path)
+  }
+  first_failure <- NULL
   for (i in seq_along(candidates)) {
-    loaded <- tryCatch(library$load(candidates[[i]]), rcuda_unsupported = conditionMessage)
+    loaded <- tryCatch(load(candidates[[i]]), rcuda_unsupported = conditionMessage)
     if (is.list(loaded)) {
       return(c(loaded, why = names(candidates)[i]))
     }
-    failures <- c(failures, sprintf("%s: %s", names(candidates)[i], loaded))
+    first_failure <- first_failure %||% sprintf("%s: %s", names(candidates)[i], loaded)
   }
-  stop_rcuda(
-    "unsupported",
-    sprintf(
-      "RCUDA needs %s to %s, and could not load it (%s).",
-      library$title,
-      library$needed_to,
-      failures[1]
-    ),
-    sprintf(
-      "Install the CUDA toolkit, 12.0 or later and no newer than the driver, or set %s to the path of lib%s.so.",
-      library$variable,
-      name
-    )
-  )
+  need <- c(cupti = "CUPTI to profile", nvrtc = "NVRTC to compile CUDA source")[[name]]
+  cause <- sprintf("RCUDA needs %s, and could not load it (%s).", need, first_failure)
+  cure <- "Install the CUDA toolkit, 12.0 or later and no newer than the driver, or set %s to the path of lib%s.so."
+  stop_rcuda("unsupported", cause, sprintf(cure, library_variable(name), name))
 }
 
 # The driver's and NVRTC's spelling: 12040 is 12.4.
@@ -93,19 +66,11 @@ format_cuda_version <- function(version) {
   sprintf("%d.%d", version %/% 1000L, version %% 1000L %/% 10L)
 }
 
+# Before CUDA 13, CUPTI's version is only a count of the changes to its API.
 format_cupti_version <- function(version) {
   if (version >= 130000L) {
     return(sprintf("%d.%d", version %/% 10000L, version %% 10000L %/% 100L))
   }
-  releases <- c(
-    "12.0 or 12.1" = 18,
-    "12.2" = 20,
-    "12.3" = 21,
-    "12.4" = 22,
-    "12.5" = 23,
-    "12.6" = 24,
-    "12.8" = 26,
-    "12.9" = 27
-  )
-  names(releases)[findInterval(version, releases)]
+  releases <- c("12.0 or 12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9")
+  releases[findInterval(version, c(18, 20, 21, 22, 23, 24, 26, 27))]
 }

@@ -68,7 +68,7 @@ uv_environments <- function() {
 }
 
 # Those of torch for R come first, then the Python environments that reticulate is likely to use.
-# It looks in the working directory too, for which `projects` stand.
+# `projects` are the folders that may hold one, such as .venv.
 framework_roots <- function(projects = getwd()) {
   python_prefixes <- c(
     prefix_of(c(running_python(), Sys.getenv("RETICULATE_PYTHON"))),

@@ -8,29 +8,30 @@
 #' `RCUDA_CUPTI` names, else that of an installed framework (torch for R, or a Python environment),
 #' else the CUDA toolkit's. A process keeps the one that it first uses.
 #'
-#' @return A data frame that prints as a report, with the columns `check`, `ok` (`NA` where it cannot
+#' @return A data frame that prints as a checklist, with the columns `check`, `ok` (`NA` where it cannot
 #'   be told), `finding` and `cure`. Checks that depend on a failed one are left out.
 #' @export
 #' @examples
 #' cudaDoctor()
 cudaDoctor <- function() {
-  findings <- list()
-  passes <- function(check, examine) {
-    found <- tryCatch(examine(), rcuda_error = as_failed_finding, rcuda_warning = as_failed_finding)
-    findings[[check]] <<- new_frame(c(check = check, found))
-    isTRUE(found$ok)
+  rows <- list()
+  # `examination` is evaluated here, and gives a diagnosis().
+  passes <- function(check, examination) {
+    row <- tryCatch(examination, rcuda_error = as_diagnosis, rcuda_warning = as_diagnosis)
+    rows[[check]] <<- new_frame(c(check = check, row))
+    isTRUE(row$ok)
   }
-  if (passes("driver", examine_driver)) {
-    has_device <- passes("devices", examine_devices)
-    has_cupti <- passes("CUPTI", function() examine_library("cupti", format_cupti_version))
-    passes("NVRTC", function() examine_library("nvrtc", format_cuda_version))
-    passes("counters", examine_counter_permission)
+  if (passes("driver", examine_driver())) {
+    has_device <- passes("devices", examine_devices())
+    has_cupti <- passes("CUPTI", examine_library("cupti", format_cupti_version))
+    passes("NVRTC", examine_library("nvrtc", format_cuda_version))
+    passes("counters", examine_counter_permission())
     if (has_device && has_cupti) {
-      passes("trace", examine_trace)
+      passes("trace", examine_trace())
     }
-    passes("programs", examine_injection)
+    passes("programs", examine_injection())
   }
-  structure(stack_frames(findings), class = c("CUDADoctor", "data.frame"))
+  structure(stack_frames(rows), class = c("CUDADoctor", "data.frame"))
 }
 
 #' @export
@@ -39,72 +40,65 @@ print.CUDADoctor <- function(x, ...) {
   marks[is.na(x$ok)] <- "?"
   for (i in seq_len(nrow(x))) {
     lines <- strwrap(c(x$finding[i], x$cure[i][!is.na(x$cure[i])]), cli::console_width() - 11)
-    writeLines(paste(
-      c(sprintf("%s %-8s", marks[i], x$check[i]), rep(strrep(" ", 10), length(lines) - 1)),
-      lines
-    ))
+    margin <- c(sprintf("%s %-8s", marks[i], x$check[i]), rep(strrep(" ", 10), length(lines) - 1))
+    writeLines(paste(margin, lines))
   }
   invisible(x)
 }
 
-finding <- function(ok, text, cure = NA_character_) {
+diagnosis <- function(ok, text, cure = NA_character_) {
   list(ok = ok, finding = text, cure = cure)
 }
 
-as_failed_finding <- function(condition) {
+as_diagnosis <- function(condition) {
   lines <- strsplit(conditionMessage(condition), "\n", fixed = TRUE)[[1]]
-  finding(FALSE, lines[1], paste(lines[-1], collapse = " "))
+  diagnosis(FALSE, lines[1], paste(lines[-1], collapse = " "))
 }
 
 examine_driver <- function() {
-  finding(TRUE, sprintf("Supports CUDA %s.", format_cuda_version(.Call(rcuda_c_driver_version))))
+  diagnosis(TRUE, sprintf("Supports CUDA %s.", format_cuda_version(.Call(rcuda_c_driver_version))))
 }
 
 examine_devices <- function() {
-  devices <- vapply(
-    seq_len(.Call(rcuda_c_device_count)) - 1L,
-    function(ordinal) {
-      device <- getDeviceProperties(ordinal)
-      sprintf(
-        "%d: %s, compute capability %s, %s.",
-        ordinal,
-        device$name,
-        device$computeCapability,
-        format_bytes(device$totalGlobalMem)
-      )
-    },
-    ""
-  )
-  finding(TRUE, paste(devices, collapse = " "))
+  describe <- function(ordinal) {
+    device <- getDeviceProperties(ordinal)
+    capability <- paste("compute capability", device$computeCapability)
+    sprintf(
+      "%d: %s, %s, %s.",
+      ordinal,
+      device$name,
+      capability,
+      format_bytes(device$totalGlobalMem)
+    )
+  }
+  ordinals <- seq_len(.Call(rcuda_c_device_count)) - 1L
+  diagnosis(TRUE, paste(vapply(ordinals, describe, ""), collapse = " "))
 }
 
 examine_library <- function(name, format_version) {
   library <- load_library(name)
-  finding(TRUE, sprintf("%s, %s: %s", format_version(library$version), library$why, library$path))
+  diagnosis(TRUE, sprintf("%s, %s: %s", format_version(library$version), library$why, library$path))
 }
 
 examine_injection <- function() {
-  finding(TRUE, paste0("In a job script, export CUDA_INJECTION64_PATH=", injected_library()))
+  diagnosis(TRUE, paste0("In a job script, export CUDA_INJECTION64_PATH=", injected_library()))
 }
 
 examine_counter_permission <- function(is_allowed = counters_are_allowed()) {
   if (is.na(is_allowed)) {
     cure <- "Under WSL2, allow them on Windows: NVIDIA Control Panel, Developer, Manage GPU Performance Counters."
-    finding(NA, "The driver does not say whether they are allowed.", cure)
+    diagnosis(NA, "The driver does not say whether they are allowed.", cure)
   } else if (is_allowed) {
-    finding(TRUE, "Allowed.")
+    diagnosis(TRUE, "Allowed.")
   } else {
-    finding(FALSE, "Allowed to administrators only. Tracing does not need them.", permission_cure)
+    diagnosis(FALSE, "Allowed to administrators only. Tracing does not need them.", permission_cure)
   }
 }
 
 examine_trace <- function() {
   if (profiler_is_open()) {
-    return(finding(
-      NA,
-      "Not tried, as a profiler is set up.",
-      "Call cudaStopProfiler(finish = TRUE) first."
-    ))
+    cure <- "Call cudaStopProfiler(finish = TRUE) first."
+    return(diagnosis(NA, "Not tried, as a profiler is set up.", cure))
   }
   last <- the$profiler
   log <- tempfile()
@@ -117,9 +111,9 @@ examine_trace <- function() {
   profile <- profileCUDA(.cuda(kernel, numeric(32), 32L, 0, 1, gridBy = 32), log, config = config)
   gputime <- profile$gputime[profile$method %in% "dnorm_kernel"]
   if (length(gputime) == 1 && isTRUE(gputime > 0)) {
-    return(finding(TRUE, sprintf("A kernel was traced: it ran for %s.", format_time(gputime))))
+    return(diagnosis(TRUE, sprintf("A kernel was traced: it ran for %s.", format_time(gputime))))
   }
-  finding(
+  diagnosis(
     FALSE,
     "A kernel ran, but CUPTI gave no record of it.",
     "Set RCUDA_CUPTI to a CUPTI at least as new as the GPU. Under WSL2, allow performance counters on Windows."

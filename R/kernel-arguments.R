@@ -2,43 +2,28 @@
 
 # Which parameter each argument goes to: by name where it has a parameter's, and the rest in order.
 match_parameters <- function(arguments, kernel) {
-  parameters <- kernel$parameters
-  if (length(arguments) != length(parameters)) {
-    stop_rcuda(
-      "argument",
-      sprintf(
-        "The kernel takes %s, but got %d.",
-        count_of(length(parameters), "argument"),
-        length(arguments)
-      ),
-      sprintf("It is %s.", format_signature(kernel))
-    )
+  n_parameters <- length(kernel$parameters)
+  if (length(arguments) != n_parameters) {
+    takes <- count_of(n_parameters, "argument")
+    cause <- sprintf("The kernel takes %s, but got %d.", takes, length(arguments))
+    stop_rcuda("argument", cause, sprintf("It is %s.", format_signature(kernel)))
   }
-  if (is.null(names(arguments))) {
+  given <- names(arguments)
+  if (is.null(given)) {
     return(seq_along(arguments))
   }
-  slots <- match(names(arguments), field(parameters, "name"))
-  is_near_miss <- is.na(slots) & tolower(names(arguments)) %in% tolower(field(parameters, "name"))
-  if (any(is_near_miss)) {
-    stop_rcuda(
-      "argument",
-      sprintf(
-        "%s differs from a parameter's name only by case.",
-        quoted(names(arguments)[is_near_miss][1])
-      ),
-      sprintf("The kernel is %s.", format_signature(kernel))
-    )
+  known <- field(kernel$parameters, "name")
+  slots <- match(given, known)
+  near_misses <- given[is.na(slots) & tolower(given) %in% tolower(known)]
+  if (length(near_misses) > 0) {
+    cause <- sprintf("%s differs from a parameter's name only by case.", quoted(near_misses[1]))
+    stop_rcuda("argument", cause, sprintf("The kernel is %s.", format_signature(kernel)))
   }
   repeated <- anyDuplicated(slots, incomparables = NA)
   if (repeated > 0) {
-    stop_rcuda(
-      "argument",
-      sprintf("%s is given twice.", quoted(names(arguments)[repeated])),
-      "Give it once."
-    )
+    stop_rcuda("argument", sprintf("%s is given twice.", quoted(given[repeated])), "Give it once.")
   }
-  slots[is.na(slots)] <- setdiff(seq_along(parameters), slots)
-  slots
+  replace(slots, is.na(slots), setdiff(seq_len(n_parameters), slots))
 }
 
 # Whether x goes to its parameter as an address. Where the module does not say, a single number or
@@ -84,8 +69,8 @@ value_type <- function(x, parameter) {
   paste0(if (isTRUE(x < 0)) "int" else "uint", 8 * parameter$size) # PTX does not keep signedness
 }
 
-# What src/r/live/resident.c may pass to a parameter, in the order in which it reads them. NULL
-# refuses, and an NA type takes any array.
+# What src/r/live/resident.c may pass to a parameter. It reads these fields by position. A NULL
+# field allows no array, or no number, and an NA `array_type` allows any array.
 resident_parameter <- function(parameter) {
   takes_number <- !isTRUE(parameter$is_pointer) && !parameter$is_structure
   list(
@@ -95,7 +80,7 @@ resident_parameter <- function(parameter) {
   )
 }
 
-# Returns a device array, or list(bytes, layout) for one to be made.
+# What a pointer will point to: a device array, or list(bytes, layout) for one to be made.
 as_pointee <- function(x, parameter, as_double, context, what) {
   if (is_device_array(x)) {
     check_same_context(x, context, what)
@@ -126,12 +111,8 @@ pointee_type <- function(x, parameter, as_double, what) {
     )
   }
   if (is.complex(x) && (parameter$lanes != 2 || !parameter$type %in% c("float", "double"))) {
-    stop_mismatch(
-      what,
-      "real",
-      x,
-      "A complex vector goes to a float2, double2 or cuComplex pointer."
-    )
+    cure <- "A complex vector goes to a float2, double2 or cuComplex pointer."
+    stop_mismatch(what, "real", x, cure)
   }
   parameter$type
 }
@@ -161,11 +142,8 @@ output_positions <- function(outputs, arguments, parameter_names) {
     return(which(outputs))
   }
   if (!is_whole(outputs, 1, count)) {
-    stop_argument(
-      "outputs",
-      sprintf("names, positions from 1 to %d, or %d logicals", count, count),
-      outputs
-    )
+    choices <- sprintf("names, positions from 1 to %d, or %d logicals", count, count)
+    stop_argument("outputs", choices, outputs)
   }
   as.integer(outputs)
 }

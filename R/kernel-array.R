@@ -32,12 +32,8 @@ layout_bytes <- function(layout) {
 }
 
 format_element <- function(layout) {
-  switch(
-    layout$mode,
-    raw = "raw",
-    complex = paste("complex", c_spelling(layout$type)),
-    c_spelling(layout$type)
-  )
+  spelling <- c_spelling(layout$type)
+  switch(layout$mode, raw = "raw", complex = paste("complex", spelling), spelling)
 }
 
 # Allocates in the context of the handle `beside`, or else in the current one.
@@ -55,6 +51,7 @@ new_pinned_array <- function(layout) {
   structure(memory, layout = layout, class = "CUDAPinnedArray")
 }
 
+# `allocate(is_last)` returns NULL if there is no room, or on its last try raises the error.
 collecting_if_full <- function(allocate) {
   memory <- allocate(FALSE)
   if (is.null(memory)) {

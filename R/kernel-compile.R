@@ -23,20 +23,12 @@ compile_source <- function(source, filename, options) {
 # Hot lines are shown with their text as it was compiled. Code that is no file gets a name of its own.
 # A file may be edited and loaded again, so its name gets its version's number, as in k.cu<2>.
 with_source_kept <- function(ptx, source, filename) {
-  is_own <- function(paths) {
-    paths[
-      normalizePath(paths, mustWork = FALSE) %in%
-        normalizePath(c(filename, file.path(getwd(), filename)), mustWork = FALSE)
-    ]
-  }
-  directives <- regmatches(
-    ptx,
-    gregexpr("(?m)^\\s*[.]file\\s+\\d+\\s+\"\\K[^\"]*", ptx, perl = TRUE)
-  )[[1]]
-  for (path in is_own(directives)) {
-    is_file <- filename != "code" || file.exists(filename)
+  paths <- match_groups(ptx, "(?m)^\\s*[.]file\\s+\\d+\\s+\"([^\"]*)")[, 1]
+  own_paths <- normalizePath(c(filename, file.path(getwd(), filename)), mustWork = FALSE)
+  is_file <- filename != "code" || file.exists(filename)
+  the$sources <- the$sources %||% list()
+  for (path in paths[normalizePath(paths, mustWork = FALSE) %in% own_paths]) {
     owner <- if (is_file) path else "<code>"
-    the$sources <- the$sources %||% list()
     the$sources[[owner]] <- union(the$sources[[owner]], source)
     version <- match(source, the$sources[[owner]])
     name <- if (is_file) sprintf("%s<%d>", path, version) else sprintf("<code %d>", version)
@@ -61,12 +53,12 @@ run_nvrtc <- function(source, filename, options) {
     options <- c(options, "--generate-line-info")
   }
   has_target <- any(grepl("^(-arch|--gpu-architecture)", options))
-  architecture <- if (has_target) {
-    NA_integer_
-  } else {
-    as.integer(sub(".", "", capability, fixed = TRUE))
-  }
+  architecture <- as.integer(if (has_target) NA else sub(".", "", capability, fixed = TRUE))
   .Call(rcuda_c_compile, source, filename, c(options, paste0("-I", includes)), architecture)
+}
+
+ptx_symbols <- function(ptx) {
+  names(.Call(rcuda_c_ptx_signatures, ptx))
 }
 
 as_text <- function(bytes) {
@@ -76,15 +68,13 @@ as_text <- function(bytes) {
 # The parameter lists of the extern "C" kernels, by symbol. Only the compiler knows them after macros
 # and typedefs, so it is given a second kernel for each, whose mangled name spells the first one's type.
 unmangled_types <- function(ptx, source, filename, options) {
-  symbols_in <- function(ptx) names(.Call(rcuda_c_ptx_signatures, ptx))
-  symbols <- grep("^_Z", symbols_in(ptx), value = TRUE, invert = TRUE)
+  symbols <- grep("^_Z", ptx_symbols(ptx), value = TRUE, invert = TRUE)
   if (length(symbols) == 0) {
     return(list())
   }
   probes <- sprintf("\n__global__ void rcuda_type_of_%s(decltype(&%s)) {}", symbols, symbols)
-  probed <- demangle(symbols_in(as_text(
-    run_nvrtc(paste(c(source, probes), collapse = ""), filename, options)$ptx
-  )))
+  compiled <- run_nvrtc(paste(c(source, probes), collapse = ""), filename, options)
+  probed <- demangle(ptx_symbols(as_text(compiled$ptx)))
   found <- match(paste0("rcuda_type_of_", symbols), probed$name)
   types <- sub("^void \\(\\*\\)\\((.*)\\)$", "\\1", probed$parameters[found])
   as.list(structure(types, names = symbols)[!is.na(found)])

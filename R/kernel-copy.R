@@ -154,30 +154,18 @@ copy_layout <- function(x, type, to) {
   layout
 }
 
-# The copies trust this for their sizes.
+# The C code copies with no check of its own on the two sizes.
 check_same_elements <- function(source, target, what) {
+  refuse <- function(facts, cure) {
+    stop_rcuda("argument", sprintf("%s %s, but `to` %s.", what, facts[1], facts[2]), cure)
+  }
   if (source$length != target$length) {
-    stop_rcuda(
-      "argument",
-      sprintf(
-        "%s has %s, but `to` has %s.",
-        what,
-        count_of(source$length, "element"),
-        format_count(target$length)
-      ),
-      "Give a `to` of the same length, or leave it out."
-    )
+    has <- paste("has", c(count_of(source$length, "element"), format_count(target$length)))
+    refuse(has, "Give a `to` of the same length, or leave it out.")
   }
   if (format_element(source) != format_element(target)) {
-    stop_rcuda(
-      "argument",
-      sprintf(
-        "%s holds %s values, but `to` holds %s values.",
-        what,
-        format_element(source),
-        format_element(target)
-      ),
-      "Make `to` from the same kind of vector and with the same `type`, or leave it out."
-    )
+    holds <- sprintf("holds %s values", c(format_element(source), format_element(target)))
+    cure <- "Make `to` from the same kind of vector and with the same `type`, or leave it out."
+    refuse(holds, cure)
   }
 }

@@ -31,16 +31,10 @@ read_module <- function(filename, code, options) {
 
 as_module_text <- function(bytes, filename) {
   if (length(bytes) == 0 || any(bytes == 0)) {
-    stop_rcuda(
-      "parse",
-      sprintf(
-        "%s is %s.",
-        quoted(filename),
-        if (length(bytes) == 0) "empty" else "neither text, a cubin nor a fatbin"
-      ),
-      "Give PTX or CUDA source in UTF-8, or what nvcc -cubin or -fatbin writes.",
-      file = filename,
-      line = NA_real_
+    stop_bad_module(
+      filename,
+      if (length(bytes) == 0) "empty" else "neither text, a cubin nor a fatbin",
+      "Give PTX or CUDA source in UTF-8, or what nvcc -cubin or -fatbin writes."
     )
   }
   sub("^\ufeff", "", as_valid_utf8(rawToChar(bytes)))
@@ -61,18 +55,13 @@ is_binary_module <- function(bytes, filename) {
     return(FALSE)
   )
   if (stated_size > length(bytes)) {
-    stop_rcuda(
-      "parse",
-      sprintf(
-        "%s is cut short: it has %.0f of its %.0f bytes.",
-        quoted(filename),
-        length(bytes),
-        stated_size
-      ),
-      "Copy or compile it again.",
-      file = filename,
-      line = NA_real_
-    )
+    fault <- sprintf("cut short: it has %.0f of its %.0f bytes", length(bytes), stated_size)
+    stop_bad_module(filename, fault, "Copy or compile it again.")
   }
   TRUE
+}
+
+stop_bad_module <- function(filename, fault, cure) {
+  cause <- sprintf("%s is %s.", quoted(filename), fault)
+  stop_rcuda("parse", cause, cure, file = filename, line = NA_real_)
 }

@@ -68,7 +68,7 @@
   if (!missing(.args) && ...length() > 0) {
     stop_rcuda("argument", "Give arguments in `...` or in `.args`, not both.")
   }
-  # Straight to C if there is nothing to copy: each R function on the way would add a tenth.
+  # Straight to C if there is nothing to copy: each R function on the way would add 10 % to a launch.
   is_by_count <- !missing(gridBy)
   has_launched <- is.list(fun) &&
     missing(gridDim) == is_by_count &&
@@ -93,9 +93,7 @@
     return(invisible())
   }
 
-  check_launch(fun, .args, sharedMemBytes, .async)
-  context <- context_of(fun$module, "The kernel")
-  check_stream(stream, context)
+  context <- check_launch(fun, .args, sharedMemBytes, stream, .async)
   shape <- launch_shape(gridDim, blockDim, gridBy)
   as_double <- double_choices(.numericAsDouble, !missing(.numericAsDouble), length(.args))
   plan <- plan_arguments(.args, fun, if (missing(outputs)) TRUE else outputs, as_double, context)
@@ -108,20 +106,24 @@
 
 default_block <- 256L
 
-check_launch <- function(fun, .args, sharedMemBytes, .async) {
+# Returns the kernel's context.
+check_launch <- function(fun, .args, sharedMemBytes, stream, .async) {
   if (!inherits(fun, "CUDAKernel")) {
-    stop_mismatch(
-      "`fun`",
-      "a kernel, such as loadModule(file)$name",
-      fun,
-      "Give an argument named `f` or `fu` in `.args`."
-    )
+    cure <- "Give an argument named `f` or `fu` in `.args`."
+    stop_mismatch("`fun`", "a kernel, such as loadModule(file)$name", fun, cure)
   }
   if (!is.list(.args)) {
     stop_argument(".args", "a list", .args)
   }
   check_number(sharedMemBytes, "a whole number of bytes", is_whole)
   check_flag(.async)
+  context <- context_of(fun$module, "The kernel")
+  if (inherits(stream, "CUDAStream")) {
+    check_same_context(stream, context, "The stream")
+  } else if (!is.null(stream)) {
+    stop_argument("stream", "NULL or a stream from cudaStreamCreate()", stream)
+  }
+  context
 }
 
 launch_planned <- function(fun, plan, shape, sharedMemBytes, stream, .async) {
@@ -152,15 +154,6 @@ as_result <- function(results) {
     results[[1]]
   } else {
     results
-  }
-}
-
-check_stream <- function(stream, context) {
-  if (!is.null(stream)) {
-    if (!inherits(stream, "CUDAStream")) {
-      stop_argument("stream", "NULL or a stream from cudaStreamCreate()", stream)
-    }
-    check_same_context(stream, context, "The stream")
   }
 }
 
@@ -223,12 +216,8 @@ launch_shape <- function(gridDim, blockDim, gridBy) {
 count_threads <- function(gridBy) {
   is_counts <- is.null(dim(gridBy)) && length(gridBy) %in% 1:3 && is_whole(gridBy, 1, Inf)
   if (is_counts && length(gridBy) > 1) {
-    stop_mismatch(
-      "`gridBy`",
-      "one count or the data",
-      gridBy,
-      "For data this short give its length; for a 2-D grid, `gridDim`."
-    )
+    cure <- "For data this short give its length; for a 2-D grid, `gridDim`."
+    stop_mismatch("`gridBy`", "one count or the data", gridBy, cure)
   }
   if (is_counts) gridBy else length(gridBy)
 }

@@ -87,11 +87,8 @@ kernel_layouts <- function(handle, ptx, declarations, filename) {
 declared_layouts <- function(handle, declarations, filename) {
   sizes <- lapply(declarations[!duplicated(names(declarations))], vapply, declared_size, 1)
   is_usable <- function(symbol) {
-    found <- tryCatch(
-      .Call(rcuda_c_module_function, handle, symbol),
-      rcuda_driver = function(error) NULL
-    )
-    !is.null(found) && !anyNA(sizes[[symbol]])
+    found <- tryCatch(.Call(rcuda_c_module_function, handle, symbol), rcuda_driver = identity)
+    !inherits(found, "error") && !anyNA(sizes[[symbol]])
   }
   sizes <- sizes[Filter(is_usable, names(sizes))]
   if (length(sizes) == 0) {
@@ -109,26 +106,19 @@ new_kernels <- function(handle, layouts, declarations) {
   names <- readable_names(symbols)
   is_overloaded <- names %in% names[duplicated(names)]
   names[is_overloaded] <- symbols[is_overloaded]
-  Map(
-    function(name, symbol, layout) {
-      parameters <- kernel_signature(symbol, layout, declarations)
-      structure(
-        class = "CUDAKernel",
-        list(
-          name = name,
-          symbol = symbol,
-          module = handle,
-          handle = .Call(rcuda_c_module_function, handle, symbol),
-          parameters = parameters,
-          # What C reads in place of `parameters`.
-          resident = lapply(parameters, resident_parameter)
-        )
-      )
-    },
-    names,
-    symbols,
-    layouts
-  )
+  new_kernel <- function(name, symbol, layout) {
+    parameters <- kernel_signature(symbol, layout, declarations)
+    kernel <- list(
+      name = name,
+      symbol = symbol,
+      module = handle,
+      handle = .Call(rcuda_c_module_function, handle, symbol),
+      parameters = parameters,
+      resident = lapply(parameters, resident_parameter) # what C reads in place of `parameters`
+    )
+    structure(kernel, class = "CUDAKernel")
+  }
+  Map(new_kernel, names, symbols, layouts)
 }
 
 #' @export

@@ -6,30 +6,24 @@
 # `layout` has `size`, from PTX also `ptx_type` and `is_pointer`, and perhaps `compiled_types`.
 kernel_signature <- function(symbol, layout, declarations) {
   machine <- lapply(seq_along(layout$size), machine_parameter, layout)
-  demangled <- demangle(symbol)
-  bare_name <- if (is.na(demangled$name)) {
-    symbol
-  } else {
-    sub("^.*::", "", sub("<.*", "", demangled$name))
-  }
-  candidates <- Filter(
-    function(declared) agrees(declared, machine),
-    declarations[names(declarations) == bare_name]
-  )
+  bare_name <- sub("^.*::", "", sub("<.*", "", readable_names(symbol)))
+  namesakes <- declarations[names(declarations) == bare_name]
+  candidates <- Filter(function(declared) agrees(declared, machine), namesakes)
+  distinct <- unique(lapply(candidates, lapply, `[`, c("type", "is_pointer", "is_const")))
 
-  true_types <- layout$compiled_types %||% demangled$parameters
+  true_types <- layout$compiled_types %||% demangle(symbol)$parameters
   declared <- if (!is.na(true_types)) parse_parameters(true_types)
   if (!is.null(declared) && agrees(declared, machine)) {
     # The compiler has the true types, after macros and templates; the source has the names.
     same_types <- function(other) all(field(other, "type") == field(declared, "type"), na.rm = TRUE)
     candidates <- Filter(same_types, candidates)
-  } else if (
-    length(unique(lapply(candidates, lapply, `[`, c("type", "is_pointer", "is_const")))) == 1
-  ) {
+  } else if (length(distinct) == 1) {
     declared <- candidates[[length(candidates)]]
   } else {
-    if (bare_name %in% names(declarations)) {
-      warn_of_unusable_source(bare_name)
+    if (length(namesakes) > 0) {
+      cause <- "The source beside the module has no single declaration of %s that matches it, so its types are unknown."
+      cure <- "Compile the module again, or load the source itself."
+      warn_rcuda("parse", sprintf(cause, quoted(bare_name)), cure)
     }
     return(machine)
   }
@@ -37,17 +31,6 @@ kernel_signature <- function(symbol, layout, declarations) {
     declared[[i]]$name <- agreed_name(candidates, i)
   }
   Map(declare_parameter, machine, declared)
-}
-
-warn_of_unusable_source <- function(kernel) {
-  warn_rcuda(
-    "parse",
-    sprintf(
-      "The source beside the module has no single declaration of %s that matches it, so its types are unknown.",
-      quoted(kernel)
-    ),
-    "Compile the module again, or load the source itself."
-  )
 }
 
 field <- function(parameters, name) {
@@ -71,13 +54,7 @@ machine_parameter <- function(i, layout) {
     declared = NA_character_,
     type = type,
     lanes = 1L,
-    is_pointer = if (isTRUE(layout$is_pointer[i])) {
-      TRUE
-    } else if (may_be_pointer) {
-      NA
-    } else {
-      FALSE
-    },
+    is_pointer = isTRUE(layout$is_pointer[i]) || (if (may_be_pointer) NA else FALSE),
     is_void = FALSE,
     is_const = FALSE,
     size = size,
@@ -106,7 +83,7 @@ agrees <- function(declared, machine) {
 }
 
 declare_parameter <- function(machine, declared) {
-  # For an enum or an unknown typedef, the machine's view is all that there is.
+  # Of an enum or an unknown typedef, only the machine layout tells the type.
   is_opaque_value <- !declared$is_pointer && is.na(declared$type)
   taken <- if (is_opaque_value) c("name", "declared") else names(declared)
   machine[taken] <- declared[taken]

@@ -5,12 +5,8 @@
 source_declarations <- function(source) {
   code <- gsub('(?s)/\\*.*?\\*/|//[^\n]*|"(?:[^"\\\\\n]|\\\\.)*"', " ", source, perl = TRUE)
   brackets <- "(\\((?:[^()]++|(?-1))*\\))"
-  code <- gsub(
-    paste0("\\b__(?:launch_bounds|cluster_dims|maxnreg|attribute)__\\s*", brackets),
-    " ",
-    code,
-    perl = TRUE
-  )
+  attribute <- paste0("\\b__(?:launch_bounds|cluster_dims|maxnreg|attribute)__\\s*", brackets)
+  code <- gsub(attribute, " ", code, perl = TRUE)
   found <- match_groups(code, paste0("\\b__global__\\b[^(){};]*?(\\w+)\\s*", brackets))
   aliases <- type_aliases(code)
   lists <- substr(found[, 2], 2, nchar(found[, 2]) - 1)
@@ -48,23 +44,14 @@ parse_parameters <- function(text, aliases = character()) {
 
 # `type` is NA for a type that R cannot make, such as a structure. `lanes` is 2 for float2.
 parse_parameter <- function(text, aliases) {
-  qualifiers <- c(
-    "const",
-    "volatile",
-    "restrict",
-    "__restrict",
-    "__restrict__",
-    "__grid_constant__",
-    "struct",
-    "enum"
-  )
+  qualifiers <- "^(const|volatile|restrict|__restrict(__)?|__grid_constant__|struct|enum)$"
   keywords <- c("int", "long", "short", "char", "signed", "unsigned", "float", "double", "bool")
   text <- gsub("\\s+", " ", sub("\\s*=.*", "", text))
   # A word between the star and the name can only be a macro for __restrict__.
   bare <- sub("\\*\\s*\\w+ (\\w+)$", "* \\1", gsub("\\[[^]]*\\]", "*", text))
   depth <- nchar(gsub("[^*&]", "", gsub("<.*>", "", bare)))
   words <- regmatches(bare, gregexpr("[\\w:]+(<.*>)?", bare, perl = TRUE))[[1]]
-  words <- words[!words %in% qualifiers]
+  words <- words[!grepl(qualifiers, words)]
   last <- words[length(words)]
   is_named <- length(words) > 1 && !last %in% keywords
 

@@ -6,7 +6,7 @@ load_with_twins <- function(ptx, options) {
   if (is.null(ptx) || needs_own_assembler(ptx, options)) {
     return(NULL)
   }
-  symbols <- names(.Call(rcuda_c_ptx_signatures, ptx))
+  symbols <- ptx_symbols(ptx)
   limits <- structure(integer(length(symbols)), names = symbols)
   loaded <- try_twins(ptx, limits, options)
   # A limit changes how ptxas works even where it is not reached, so only those that need one get it.
@@ -17,8 +17,8 @@ load_with_twins <- function(ptx, options) {
   loaded
 }
 
-# The driver compiles twinned PTX, and would not do as these options ask. With -fmad=false, only
-# inline assembly has a product that it could fuse.
+# The driver compiles PTX with twins, and ignores these options of ptxas. Under -fmad=false, it could
+# still fuse a plain `mul`, which only inline assembly leaves in the PTX.
 needs_own_assembler <- function(ptx, options) {
   any(grepl("^(-Xptxas|--ptxas-options|-G$|--device-debug|-Ofc|--Ofast-compile)", options)) ||
     (any(grepl("^--?fmad=false", options)) && grepl("\\bmul(\\.ftz)?\\.f(32|64)", ptx))
@@ -29,36 +29,24 @@ register_allowance <- function(registers) {
   as.integer(pmin(pmax(32, 8 * ceiling(registers / 8)), 255))
 }
 
+# `limits` are each twin's most registers, or 0 for no limit. A twin is `greedy` if it uses more
+# registers than its original's allowance, and so could change the occupancy.
 try_twins <- function(ptx, limits, options) {
   image <- .Call(rcuda_c_ptx_with_twins, ptx, limits)
   prefix <- .Call(rcuda_c_twin_prefix)
-  entries <- names(.Call(rcuda_c_ptx_signatures, as_text(image)))
-  symbols <- names(limits)[paste0(prefix, names(limits)) %in% entries]
+  symbols <- names(limits)[paste0(prefix, names(limits)) %in% ptx_symbols(as_text(image))]
   if (length(symbols) == 0) {
     return(NULL)
   }
-  tryCatch(
-    {
-      handle <- .Call(rcuda_c_module_load, image, max_registers_in(options))
-      functions <- function(prefix) {
-        Map(
-          function(symbol) .Call(rcuda_c_module_function, handle, paste0(prefix, symbol)),
-          symbols
-        )
-      }
-      registers_of <- function(each) .Call(rcuda_c_function_resources, each)$registers
-      twins <- functions(prefix)
-      registers <- vapply(functions(""), registers_of, 1L)
-      is_greedy <- vapply(twins, registers_of, 1L) > register_allowance(registers)
-      list(
-        handle = handle,
-        twins = twins[!is_greedy],
-        registers = registers,
-        greedy = symbols[is_greedy]
-      )
-    },
-    rcuda_driver = function(error) NULL
-  )
+  tryCatch(rcuda_driver = function(error) NULL, {
+    handle <- .Call(rcuda_c_module_load, image, max_registers_in(options))
+    find <- function(symbol, prefix) .Call(rcuda_c_module_function, handle, paste0(prefix, symbol))
+    registers_of <- function(kernel) .Call(rcuda_c_function_resources, kernel)$registers
+    twins <- Map(find, symbols, prefix)
+    registers <- vapply(Map(find, symbols, ""), registers_of, 1L)
+    greedy <- vapply(twins, registers_of, 1L) > register_allowance(registers)
+    list(handle = handle, twins = twins[!greedy], registers = registers, greedy = symbols[greedy])
+  })
 }
 
 max_registers_in <- function(options) {

@@ -1,25 +1,22 @@
 # The device's element types: src/r/elements.c converts to and from them.
 
+# `mode` is the R type that holds it, and `...` are its spellings in C, the usual one first.
+element_type <- function(size, mode, ...) {
+  list(size = size, mode = mode, spellings = c(...))
+}
+
 element_types <- list(
-  float = list(size = 4, mode = "double", spellings = "float"),
-  double = list(size = 8, mode = "double", spellings = "double"),
-  boolean = list(size = 1, mode = "logical", spellings = "bool"),
-  int8 = list(size = 1, mode = "integer", spellings = c("char", "signed char", "int8_t")),
-  uint8 = list(size = 1, mode = "integer", spellings = c("unsigned char", "uint8_t")),
-  int16 = list(size = 2, mode = "integer", spellings = c("short", "int16_t")),
-  uint16 = list(size = 2, mode = "integer", spellings = c("unsigned short", "uint16_t")),
-  int32 = list(size = 4, mode = "integer", spellings = c("int", "int32_t")),
-  uint32 = list(size = 4, mode = "double", spellings = c("unsigned int", "unsigned", "uint32_t")),
-  int64 = list(
-    size = 8,
-    mode = "double",
-    spellings = c("long long", "long", "int64_t", "ptrdiff_t")
-  ),
-  uint64 = list(
-    size = 8,
-    mode = "double",
-    spellings = c("unsigned long long", "unsigned long", "uint64_t", "size_t")
-  )
+  float = element_type(4, "double", "float"),
+  double = element_type(8, "double", "double"),
+  boolean = element_type(1, "logical", "bool"),
+  int8 = element_type(1, "integer", "char", "signed char", "int8_t"),
+  uint8 = element_type(1, "integer", "unsigned char", "uint8_t"),
+  int16 = element_type(2, "integer", "short", "int16_t"),
+  uint16 = element_type(2, "integer", "unsigned short", "uint16_t"),
+  int32 = element_type(4, "integer", "int", "int32_t"),
+  uint32 = element_type(4, "double", "unsigned int", "unsigned", "uint32_t"),
+  int64 = element_type(8, "double", "long long", "long", "int64_t", "ptrdiff_t"),
+  uint64 = element_type(8, "double", "unsigned long long", "unsigned long", "uint64_t", "size_t")
 )
 
 # The element type that C spells so, or NA.
@@ -85,17 +82,9 @@ as_bytes <- function(x, type, what) {
 check_fits <- function(x, type, what) {
   misfit <- .Call(rcuda_c_first_misfit, x, type)
   if (misfit > 0) {
-    where <- if (length(x) > 1) sprintf(" at position %s", format_count(misfit)) else ""
-    stop_rcuda(
-      "argument",
-      sprintf(
-        "%s holds %s%s, which a C %s cannot.",
-        what,
-        format(x[[misfit]]),
-        where,
-        c_spelling(type)
-      ),
-      "Give whole numbers within the type's range, with no NA."
-    )
+    where <- if (length(x) > 1) paste(" at position", format_count(misfit))
+    value <- paste0(format(x[[misfit]]), where)
+    cause <- sprintf("%s holds %s, which a C %s cannot.", what, value, c_spelling(type))
+    stop_rcuda("argument", cause, "Give whole numbers within the type's range, with no NA.")
   }
 }

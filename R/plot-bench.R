@@ -24,7 +24,7 @@ plot.CUDABench <- function(x, n = 15, by = attr(x, "by"), main = NULL, ...) {
 bench_points <- function(x, by) {
   reach <- x[[by]] * x[[c(gputime = "gpunoise", walltime = "wallnoise")[[by]]]]
   samples <- lapply(x$samples, `[[`, by)
-  # One collection of garbage would squeeze all else into a corner.
+  # Outliers are left off the scale: one garbage collection would squeeze the rest into a corner.
   fences <- vapply(samples, FUN.VALUE = 1, function(times) {
     quartiles <- stats::quantile(times, c(0.25, 0.75), names = FALSE)
     min(max(0, times), quartiles[2] + 5 * diff(quartiles))
@@ -64,17 +64,20 @@ sample_dots <- function(samples) {
   )
 }
 
+draw_dots <- function(x, y, colour, size) {
+  graphics::points(x, y, pch = 16, cex = size, col = colour)
+}
+
+draw_intervals <- function(x0, y0, x1, y1, colour) {
+  graphics::segments(x0, y0, x1, y1, col = colour, lwd = 3, lend = "butt")
+}
+
 draw_bench_rows <- function(cases, labels, n, main) {
   rows <- sort(utils::head(order(cases$time), rows_that_fit(n)))
   is_compared <- !is.null(cases$ratio) & !cases$verdict %in% c("fastest", "failed")
-  figures <- paste0(
-    ifelse(cases$verdict == "failed", "failed", format_time(cases$time)),
-    ifelse(
-      is_compared,
-      sprintf(", %s\u00d7, %s", format_ratio(cases$ratio %||% 1), cases$verdict),
-      ""
-    )
-  )[rows]
+  times <- ifelse(cases$verdict == "failed", "failed", format_time(cases$time))
+  ratios <- sprintf(", %s\u00d7, %s", format_ratio(cases$ratio %||% 1), cases$verdict)
+  figures <- paste0(times, ifelse(is_compared, ratios, ""))[rows]
   layout <- new_layout(
     cases$title,
     main,
@@ -88,21 +91,8 @@ draw_bench_rows <- function(cases, labels, n, main) {
   draw_x_axis(duration_ticks(cases$limits, cases$axis))
   draw_row_labels(y, labels[rows])
   dots <- sample_dots(cases$samples[rows])
-  graphics::points(
-    dots$value,
-    dots$case + 0.6 * dots$offset,
-    pch = 16,
-    cex = 0.6,
-    col = paler(series_colours[1], 0.5)
-  )
-  graphics::segments(
-    cases$low[rows],
-    y,
-    cases$high[rows],
-    lwd = 3,
-    col = ink[["text"]],
-    lend = "butt"
-  )
+  draw_dots(dots$value, dots$case + 0.6 * dots$offset, paler(series_colours[1], 0.5), 0.6)
+  draw_intervals(cases$low[rows], y, cases$high[rows], y, ink[["text"]])
   graphics::segments(cases$time[rows], y - 0.35, y1 = y + 0.35, lwd = 2, col = ink[["text"]])
   draw_figures(cases$limits[2], y, figures)
 }
@@ -144,12 +134,9 @@ draw_bench_grid <- function(cases, places, n, main) {
     ),
     left = max(text_width(ticks$labels))
   )
-  step <- min(diff(places$ticks$at), diff(range(places$at)) / 4)
-  open_plot(
-    layout,
-    range(places$at) + c(-1, 1) * max(step / 2, diff(range(places$at)) / 50),
-    cases$limits
-  )
+  extent <- range(places$at)
+  step <- min(diff(places$ticks$at), diff(extent) / 4)
+  open_plot(layout, extent + c(-1, 1) * max(step / 2, diff(extent) / 50), cases$limits)
   draw_x_axis(places$ticks)
   draw_y_axis(ticks)
   for (i in seq_along(series)) {
@@ -158,30 +145,10 @@ draw_bench_grid <- function(cases, places, n, main) {
     at <- places$at[rows]
     colour <- series_colours[i]
     dots <- sample_dots(cases$samples[rows])
-    graphics::points(
-      at[dots$case] + step / 4 * dots$offset,
-      dots$value,
-      pch = 16,
-      cex = 0.5,
-      col = paler(colour)
-    )
+    draw_dots(at[dots$case] + step / 4 * dots$offset, dots$value, paler(colour), 0.5)
     graphics::lines(at, cases$time[rows], col = colour, lwd = 1.5)
-    graphics::segments(
-      at,
-      cases$low[rows],
-      y1 = cases$high[rows],
-      col = colour,
-      lwd = 3,
-      lend = "butt"
-    )
+    draw_intervals(at, cases$low[rows], at, cases$high[rows], colour)
     graphics::points(at, cases$time[rows], pch = 19, col = colour)
   }
-  graphics::points(
-    places$at[best],
-    cases$time[best],
-    pch = 5,
-    cex = 2,
-    lwd = 2,
-    col = ink[["text"]]
-  )
+  graphics::points(places$at[best], cases$time[best], pch = 5, cex = 2, lwd = 2, col = ink["text"])
 }

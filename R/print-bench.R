@@ -29,11 +29,7 @@ bench_headline <- function(x) {
   labels <- quoted(trim_text(case_labels(bench_keys(x)), 60))
   by <- attr(x, "by")
   best <- which(x$verdict == "fastest")
-  time <- sprintf(
-    "%s of %s time",
-    format_time(x[[by]][best]),
-    c(gputime = "GPU", walltime = "wall")[by]
-  )
+  time <- paste(format_time(x[[by]][best]), "of", if (by == "gputime") "GPU time" else "wall time")
   others <- setdiff(order(x$ratio, na.last = NA), best)
   if (length(others) == 0) {
     return(sprintf("%s takes %s.", labels[best], time))

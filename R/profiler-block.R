@@ -32,8 +32,8 @@ follow_lines <- function(code, call, frame, caller) {
   do.call(delayedAssign, list("expr", code, caller, frame))
 }
 
-# In a function the block was probably byte code, and its loops must not become slower.
-# Compiled alone, return() would leave only the block.
+# In a function the block was probably byte code, and its loops must not become slower. A block with
+# return() is left as it is: compiled alone, that would return from the block and not the function.
 compile_loops <- function(code, caller) {
   names <- all.names(code)
   if (compiler::enableJIT(-1) == 0 || !any(loops %in% names) || "return" %in% names) {
@@ -57,8 +57,9 @@ only_evaluates <- function(code) {
     (as.character(name) %in% evaluating_calls || startsWith(as.character(name), "with_"))
 }
 
-# Marks pairs of braces as the parser does when it keeps the source. Byte code keeps the srcref of
-# its statement, in closures too. So each has a srcfile of its own, with nothing else in it.
+# Marks pairs of braces as the parser does when it keeps the source. A closure's byte code keeps
+# its statement's srcref, and so would carry the whole srcfile when serialised. So each statement has
+# a srcfile of its own, which holds only its first line.
 mark_statements <- function(code) {
   n_marked <- 0L
   new_srcref <- function(statement) {

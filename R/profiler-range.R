@@ -39,7 +39,8 @@ cudaRange <- function(name, expr) {
   expr
 }
 
-# Ranges go to the copy of us that can profile this process. A parent may have left another's path.
+# NVTX sends ranges to one tool. That must be the injected library if it is profiling this process,
+# and otherwise this package's. A parent process may have left the other's path in the variable.
 offer_nvtx_tool <- function() {
   if (basename(Sys.getenv("NVTX_INJECTION64_PATH")) %in% c("", "RCUDA.so", "rcuda-inject.so")) {
     tool <- if (.Call(rcuda_c_is_injected)) {

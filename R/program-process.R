@@ -78,7 +78,7 @@ stop_program <- function(program) {
   ends_within <- function(seconds) {
     tryCatch(wait_until(is_over, seconds), interrupt = function(interrupt) FALSE)
   }
-  # A terminal has sent its Ctrl-C to the program too, and a second one would spoil its clean-up.
+  # A terminal will have sent its Ctrl-C to the program too, and a second one would spoil its clean-up.
   has_terminal <- !is.na(ask_processes(Sys.getpid(), ps::ps_terminal, NA_character_))
   for (signal in c(tools::SIGINT, tools::SIGTERM, tools::SIGKILL)) {
     if (ends_within(if (signal != tools::SIGINT || has_terminal) patience_s / 2 else 0)) {

@@ -1,6 +1,7 @@
 # Writing a file so that a failure, or a wrong name, loses nothing.
 
-# How each kind of file that we write begins. A spreadsheet may have put a mark before a log's.
+# How each kind of file that we write begins. A spreadsheet may have put a byte order mark or a
+# quote before a log's first line.
 file_kinds <- list(
   log = list(
     title = "a profiler's log",
@@ -47,10 +48,10 @@ replace_file <- function(file, kind, write) {
   check_path(file)
   path <- normalizePath(as_writable_path(file), mustWork = FALSE)
   check_replaceable(path, kind, file)
-  write <- compressing(
-    write,
-    compressors[[match(tolower(tools::file_ext(file)), names(compressors))]]
-  )
+  extension <- tolower(tools::file_ext(file))
+  if (extension %in% names(compressors)) {
+    write <- compressing(write, compressors[[extension]])
+  }
   is_new <- !file.exists(path)
   # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
   if (!is_new && file.size(path) == 0) {
@@ -73,23 +74,20 @@ compressors <- list(gz = gzfile, bz2 = bzfile, xz = xzfile)
 
 compressing <- function(write, compressor) {
   force(write)
-  if (is.null(compressor)) {
-    return(write)
-  }
   function(draft) {
     plain <- tempfile()
     on.exit(unlink(plain))
     write(plain)
-    n_bytes <- pour(file(plain, "rb", raw = TRUE), compressor(draft, "wb"))
-    # These connections do not tell of a disk that fills as they are closed.
-    if (pour(gzfile(draft, "rb"), file(nullfile(), "wb", raw = TRUE)) != n_bytes) {
+    n_bytes <- copy_connection(file(plain, "rb", raw = TRUE), compressor(draft, "wb"))
+    # These connections give no error if the disk fills as they are closed, so the file is read back.
+    if (copy_connection(gzfile(draft, "rb"), file(nullfile(), "wb", raw = TRUE)) != n_bytes) {
       stop("the compressed file is not whole", call. = FALSE)
     }
   }
 }
 
-# Copies one connection to another, closes both, and returns the number of bytes.
-pour <- function(from, to) {
+# Closes both, and returns the number of bytes.
+copy_connection <- function(from, to) {
   force(from)
   on.exit(close(from))
   force(to)
@@ -102,7 +100,8 @@ pour <- function(from, to) {
   n_bytes
 }
 
-# R only warns when a full disk shows as a file is closed. It must be left to finish closing.
+# Turns R's errors and warnings into ours. A disk that fills as a file is closed gives only a warning,
+# and R must be left to finish closing the file.
 as_write_error <- function(file, expr) {
   problems <- character()
   note <- function(condition) problems <<- c(problems, conditionMessage(condition))
