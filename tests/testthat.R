@@ -1,4 +1,4 @@
 library(testthat)
 library(RCUDA)
 
-test_check("RCUDA")
+test_check("RCUDA", filter = Sys.getenv("RCUDA_TEST_FILTER", "."))

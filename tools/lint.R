@@ -12,7 +12,20 @@ files <- Sys.glob(c(
   "bench/*.R",
   "inst/examples/*.R"
 ))
-lints <- do.call(c, lapply(files, lintr::lint))
+
+# cyclocomp takes nearly half of lintr's time, even on a comment. An expression with up to three
+# branches, loops or jumps scores far below .lintr's limit, so only the others are measured.
+linters <- eval(str2lang(read.dcf(".lintr", "linters")), asNamespace("lintr"))
+measure_complexity <- linters$cyclocomp_linter
+linters$cyclocomp_linter <- lintr::Linter(function(expression) {
+  branches <- c("if", "&&", "||", "for", "while", "repeat", "break", "next", "return")
+  n_branches <- sum(gsub("`", "", expression$parsed_content$text) %in% branches)
+  if (n_branches > 3) measure_complexity(expression) else list()
+})
+
+lints <- parallel::mclapply(files, lintr::lint, linters, mc.cores = length(parallel::mcaffinity()))
+stopifnot(vapply(lints, inherits, NA, "lints"))
+lints <- do.call(c, lints)
 for (lint in lints) {
   print(lint)
 }

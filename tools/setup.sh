@@ -11,11 +11,12 @@ build_needs=(Rscript=r-base-core gcc=gcc 'g++=g++' make=make R::cli=r-cran-cli R
 test_needs=("${build_needs[@]}" R::testthat=r-cran-testthat R::callr=r-cran-callr
   R::withr=r-cran-withr R::dplyr=r-cran-dplyr R::reticulate=r-cran-reticulate R::knitr=r-cran-knitr
   R::RSQLite=r-cran-rsqlite R::jsonlite=r-cran-jsonlite R::profvis=r-cran-profvis
-  R::future=r-cran-future R::parallelly=r-cran-parallelly)
+  R::future=r-cran-future R::parallelly=r-cran-parallelly R::codetools=r-cran-codetools)
+browser_need=${RCUDA_CHROMIUM:-chromium-headless-shell}=chromium-headless-shell
 
 is_present() {
   case $1 in
-  R::*) Rscript -e "quit(status = !nzchar(system.file(package = '${1#R::}')))" &>/dev/null ;;
+  R::*) Rscript --default-packages=NULL -e "quit(status = !nzchar(system.file(package = '${1#R::}')))" &>/dev/null ;;
   /*) [ -e "$1" ] ;;
   *) command -v "$1" >/dev/null ;;
   esac
@@ -114,13 +115,13 @@ provide_newest_r() {
   done
 }
 
-# Debian's Chromium, and in node_modules/ what drives it and lints the page. Debian 12's Node is too old.
+# Debian's headless Chromium, and in node_modules/ what drives it and lints the page. Debian 12's Node is too old.
 provide_browser() {
   if ! is_present npm; then
     echo "Cannot check the report's page. Install Node.js (20.19 or later) with npm." >&2
     return 1
   fi
-  (install_needs "${RCUDA_CHROMIUM:-chromium}=chromium") || return
+  (install_needs "$browser_need") || return
   npm ls &>/dev/null && return
   echo "Installing from npm, in node_modules: what package.json lists"
   quietly npm ci --ignore-scripts --no-audit --no-fund
@@ -139,11 +140,15 @@ build_tarball() {
   (project=$PWD && cd "$scratch" && quietly R CMD build --no-manual "$project")
 }
 
+# Leaves the tarball, the library and install.log in $RCUDA_BUILD. The commands that this one runs
+# inherit that, and so build nothing.
 install_package() {
+  [ -z "${RCUDA_BUILD:-}" ] || return 0
   echo "Building RCUDA in a temporary library"
   mkdir "$scratch/library"
   build_tarball
   MAKEFLAGS=${MAKEFLAGS:--j$(nproc)} quietly R CMD INSTALL -l "$scratch/library" "$scratch"/RCUDA_*.tar.gz
-  sed -n '/^\* installing/d; /^\* DONE/d; /^\* /p' "$scratch/output.log"
-  export R_LIBS=$scratch/library${R_LIBS:+:$R_LIBS}
+  mv "$scratch/output.log" "$scratch/install.log"
+  sed -n '/^\* installing/d; /^\* DONE/d; /^\* /p' "$scratch/install.log"
+  export RCUDA_BUILD=$scratch R_LIBS=$scratch/library${R_LIBS:+:$R_LIBS}
 }

@@ -4,7 +4,7 @@ seconds_each <- 600
 n_workers <- as.integer(Sys.getenv("MC_CORES", length(parallel::mcaffinity())))
 
 # These start first, so that no core is left waiting for them at the end.
-slowest <- "report-browser|stacks|ptx-twins|timers-header|cluster|profiler-|program"
+slowest <- "read-tables|read-properties|browser|stacks|privacy|twins|timers-header|cluster|gallery|help"
 
 count_results <- function(file) {
   results <- as.data.frame(testthat::test_file(

@@ -56,7 +56,8 @@ awkward_profile <- function() {
 expect_in_browser <- function(topic, profiles, expected = list()) {
   script <- testthat::test_path("..", "browser", paste0(topic, ".test.js"))
   driver <- testthat::test_path("..", "..", "node_modules", "playwright-core")
-  chromium <- unname(Sys.which(Sys.getenv("RCUDA_CHROMIUM", "chromium")))
+  # The full browser builds a window for each page, which takes longer than the page's test.
+  chromium <- unname(Sys.which(Sys.getenv("RCUDA_CHROMIUM", "chromium-headless-shell")))
   if (!all(file.exists(script, driver, chromium, Sys.which("node")))) {
     if (Sys.getenv("RCUDA_REQUIRE_BROWSER") == "1") {
       stop("no browser, and RCUDA_REQUIRE_BROWSER is set")
