@@ -196,14 +196,14 @@ test_that("what is sent on tells nothing of its author, unless it is verbatim", 
     writeCUDAProfile(x, tempfile(), "rprof")
   )) {
     expect_equal(found_in(file), character())
-    expect_no_match(text_of(file), "S3CR3T")
+    expect_false(grepl("S3CR3T", text_of(file), fixed = TRUE))
   }
   for (file in c(
     writeCUDAProfile(x, tempfile()),
     writeCUDAProfile(x, tempfile(), "chrome", verbatim = TRUE)
   )) {
     expect_equal(found_in(file), telling)
-    expect_no_match(text_of(file), "S3CR3T")
+    expect_false(grepl("S3CR3T", text_of(file), fixed = TRUE))
   }
   expect_error(cudaReport(x, verbatim = NA), class = "rcuda_argument")
 })

@@ -15,10 +15,16 @@ stretch_of <- function(code) {
   code[reads[1]:reads[2]]
 }
 
+timed_code <- function(architecture) {
+  readRDS(built_once(paste0("timers-", architecture), function(path) {
+    saveRDS(disassemble(compile_to("cubin", gpu_source("timers.cu"), architecture)), path)
+  }))
+}
+
 test_that("in the machine code, data ties the stretch to both clock reads", {
   skip_without_tools("nvcc", "cuobjdump", "nvdisasm")
   for (architecture in tested_architectures()) {
-    code <- disassemble(compile_to("cubin", gpu_source("timers.cu"), architecture))
+    code <- timed_code(architecture)
     stretch <- stretch_of(code$enclosed)
     label <- paste(c(architecture, stretch), collapse = "\n")
     steps <- grep("^FFMA", stretch)
@@ -39,7 +45,7 @@ test_that("in the machine code, data ties the stretch to both clock reads", {
 test_that("the rehearsal that measures the cost has the instructions of an empty stretch", {
   skip_without_tools("nvcc", "cuobjdump", "nvdisasm")
   for (architecture in c("sm_80", "sm_90")) {
-    code <- disassemble(compile_to("cubin", gpu_source("timers.cu"), architecture))$empty
+    code <- timed_code(architecture)$empty
     operations <- sub("^(@\\S+ )?(\\S+).*", "\\2", code)
     reads <- matrix(grep("SR_CLOCKLO", code), 3)
     expect_equal(ncol(reads), 2)
