@@ -1,10 +1,10 @@
-/* Named timers for stretches of CUDA device code. It needs C++11, under nvcc or NVRTC.
+/* Named timers for sections of CUDA device code. It needs C++11, under nvcc or NVRTC.
  *
- *   RCUDA_START(solve, x, y);   the variables that the stretch uses
+ *   RCUDA_START(solve, x, y);   the variables that the section uses
  *   float z = solve(x, y);
  *   RCUDA_STOP(solve, z);       the values that it produces
  *
- * The compiler cannot move work on the listed values out of the stretch, and may move any other.
+ * The compiler cannot move work on the listed values out of the section, and may move any other.
  * RCUDA_START declares a variable, so RCUDA_STOP goes in the same scope or one inside it.
  *
  * The times come from cudaTimers(module) in R, and from rcuda::timers() or rcuda::timers_frame()

@@ -17,7 +17,7 @@ bool rcuda_reserve(void *items_address, size_t *capacity, size_t needed, size_t 
   return true;
 }
 
-/* Faults on small pages took a fifth of the time to read a large log. A refusal costs only that. */
+/* Faults on small pages take a fifth of the time to read a large log. It is only a hint. */
 void rcuda_expect_filling(void *bytes, size_t size) {
   const size_t huge_page = (size_t)2 << 20;
   size_t skipped = (huge_page - (uintptr_t)bytes % huge_page) % huge_page;

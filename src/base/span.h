@@ -1,4 +1,4 @@
-/* A stretch of someone else's text, with no terminator. */
+/* A piece of someone else's text, with no terminator. */
 #ifndef RCUDA_SPAN_H
 #define RCUDA_SPAN_H
 

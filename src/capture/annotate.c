@@ -6,8 +6,6 @@
 #include "host/sampler.h"
 #include "ranges/ranges.h"
 
-#include <stdatomic.h>
-
 static _Atomic rcuda_selection wanted;
 
 static void post_range(rcuda_span path, int depth, int name_offset) {

@@ -140,9 +140,8 @@ static void blocks_start(rcuda_capture *capture) {
 static void blocks_stop(rcuda_capture *capture) {
   (void)capture;
   if (!state.is_on) return;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   state.is_on = false;
-  pthread_mutex_unlock(&state.lock);
 }
 
 static int compare_correlation(const void *correlation, const void *launch) {
@@ -165,7 +164,7 @@ static void blocks_match(const rcuda_capture *capture, rcuda_operation *kernel) 
     return;
   }
   kernel->method = original;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   timed_launch *launch = state.n_launches == 0
                              ? NULL
                              : bsearch(&kernel->correlation, state.launches, state.n_launches,
@@ -176,7 +175,6 @@ static void blocks_match(const rcuda_capture *capture, rcuda_operation *kernel) 
     kernel->shape.registers_per_thread =
         as_cupti_counts(launch->registers, kernel->shape.registers_per_thread);
   }
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* The start's missing high bits follow from the end. */

@@ -42,13 +42,12 @@ static rcuda_buffer *pop(rcuda_buffer **list) {
 
 /* Runs on any thread that calls CUDA. */
 static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *max_records) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   rcuda_buffer *buffer = NULL;
   if (pool.is_open && pool.n_filled < MAX_FILLED) {
     buffer = pool.spare ? pop(&pool.spare) : malloc(sizeof *buffer + BUFFER_BYTES);
   }
   if (buffer) push(&pool.lent, buffer);
-  pthread_mutex_unlock(&pool.lock);
   *records = buffer ? buffer->records : NULL;
   *size = buffer ? BUFFER_BYTES : 0;
   *max_records = 0;
@@ -69,7 +68,7 @@ static rcuda_buffer *reclaim(const uint8_t *records, size_t size) {
 static void CUPTIAPI accept_buffer(CUcontext context, uint32_t stream, uint8_t *records,
                                    size_t capacity, size_t size) {
   (void)context, (void)stream, (void)capacity;
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   rcuda_buffer *buffer = reclaim(records, size);
   if (buffer && pool.is_open) {
     rcuda_buffer **end = &pool.filled;
@@ -82,13 +81,11 @@ static void CUPTIAPI accept_buffer(CUcontext context, uint32_t stream, uint8_t *
   } else {
     free(buffer);
   }
-  pthread_mutex_unlock(&pool.lock);
 }
 
 void rcuda_buffers_open(void) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   pool.is_open = true;
-  pthread_mutex_unlock(&pool.lock);
 }
 
 rcuda_status rcuda_buffers_register(rcuda_error *err) {
@@ -98,55 +95,47 @@ rcuda_status rcuda_buffers_register(rcuda_error *err) {
 
 void rcuda_buffers_wait(int64_t deadline_ns) {
   struct timespec deadline = {deadline_ns / RCUDA_SECOND_NS, deadline_ns % RCUDA_SECOND_NS};
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   while (!pool.filled && !pool.is_woken) {
     if (pthread_cond_timedwait(&pool.changed, &pool.lock, &deadline) != 0) break;
   }
   pool.is_woken = false;
-  pthread_mutex_unlock(&pool.lock);
 }
 
 void rcuda_buffers_wake(void) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   pool.is_woken = true;
   pthread_cond_signal(&pool.changed);
-  pthread_mutex_unlock(&pool.lock);
 }
 
 rcuda_buffer *rcuda_buffers_take(void) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   rcuda_buffer *buffer = pop(&pool.filled);
   if (buffer) pool.n_filled--;
-  pthread_mutex_unlock(&pool.lock);
   return buffer;
 }
 
 void rcuda_buffers_recycle(rcuda_buffer *buffer) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   push(&pool.spare, buffer);
-  pthread_mutex_unlock(&pool.lock);
 }
 
 bool rcuda_buffers_are_lent(void) {
-  pthread_mutex_lock(&pool.lock);
-  bool are_lent = pool.lent != NULL;
-  pthread_mutex_unlock(&pool.lock);
-  return are_lent;
+  RCUDA_HOLD(pool.lock);
+  return pool.lent != NULL;
 }
 
 void rcuda_buffers_abandon(void) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   pool.lent = NULL;
-  pthread_mutex_unlock(&pool.lock);
 }
 
 void rcuda_buffers_close(void) {
-  pthread_mutex_lock(&pool.lock);
+  RCUDA_HOLD(pool.lock);
   pool.is_open = false;
   while (pool.spare)
     free(pop(&pool.spare));
   while (pool.filled)
     free(pop(&pool.filled));
   pool.n_filled = 0;
-  pthread_mutex_unlock(&pool.lock);
 }

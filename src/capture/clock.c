@@ -3,7 +3,6 @@
 #include "cuda/cupti_api.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 enum {
@@ -29,33 +28,32 @@ static rcuda_clock_reading read_both_clocks(void) {
   return best;
 }
 
-static void extend(rcuda_clock_stretch *stretch, rcuda_clock_reading reading) {
-  int64_t ticks = (int64_t)(reading.ticks - stretch->first.ticks);
-  int64_t ns = reading.ns - stretch->first.ns;
-  stretch->last = reading;
+static void extend(rcuda_clock_period *period, rcuda_clock_reading reading) {
+  int64_t ticks = (int64_t)(reading.ticks - period->first.ticks);
+  int64_t ns = reading.ns - period->first.ns;
+  period->last = reading;
   /* A nanosecond clock keeps its exact durations. */
   bool is_ns = ticks <= 0 || llabs(ticks - ns) < SAME_RATE_NS;
-  stretch->ns_per_tick = is_ns ? 1 : (double)ns / (double)ticks;
+  period->ns_per_tick = is_ns ? 1 : (double)ns / (double)ticks;
 }
 
-static void begin_stretch(rcuda_clock_stretch *stretch) {
-  stretch->first = read_both_clocks();
+static void begin_period(rcuda_clock_period *period) {
+  period->first = read_both_clocks();
   rcuda_sleep_ns(FIRST_BASELINE_NS);
-  extend(stretch, read_both_clocks());
+  extend(period, read_both_clocks());
 }
 
 void rcuda_clock_start(rcuda_clock *clock) {
-  begin_stretch(&clock->current);
+  begin_period(&clock->current);
   clock->previous = clock->current;
 }
 
-static double ns_from(const rcuda_clock_stretch *stretch, rcuda_clock_reading from,
-                      uint64_t ticks) {
-  return (double)(int64_t)(ticks - from.ticks) * stretch->ns_per_tick;
+static double ns_from(const rcuda_clock_period *period, rcuda_clock_reading from, uint64_t ticks) {
+  return (double)(int64_t)(ticks - from.ticks) * period->ns_per_tick;
 }
 
 void rcuda_clock_update(rcuda_clock *clock) {
-  rcuda_clock_stretch *current = &clock->current;
+  rcuda_clock_period *current = &clock->current;
   rcuda_clock_reading reading = read_both_clocks();
   double elapsed_ns = (double)(reading.ns - current->last.ns);
   double surprise_ns = fabs(ns_from(current, current->last, reading.ticks) - elapsed_ns);
@@ -63,17 +61,17 @@ void rcuda_clock_update(rcuda_clock *clock) {
     extend(current, reading);
   } else {
     clock->previous = *current;
-    begin_stretch(current);
+    begin_period(current);
   }
 }
 
-static double ns_outside(const rcuda_clock_stretch *stretch, uint64_t ticks) {
-  return fmax(
-      0, fmax(-ns_from(stretch, stretch->first, ticks), ns_from(stretch, stretch->last, ticks)));
+static double ns_outside(const rcuda_clock_period *period, uint64_t ticks) {
+  return fmax(0,
+              fmax(-ns_from(period, period->first, ticks), ns_from(period, period->last, ticks)));
 }
 
 int64_t rcuda_clock_to_ns(const rcuda_clock *clock, uint64_t ticks) {
-  const rcuda_clock_stretch *stretch = &clock->current;
-  if (ns_outside(&clock->previous, ticks) < ns_outside(stretch, ticks)) stretch = &clock->previous;
-  return stretch->first.ns + llround(ns_from(stretch, stretch->first, ticks));
+  const rcuda_clock_period *period = &clock->current;
+  if (ns_outside(&clock->previous, ticks) < ns_outside(period, ticks)) period = &clock->previous;
+  return period->first.ns + llround(ns_from(period, period->first, ticks));
 }

@@ -12,14 +12,14 @@ typedef struct {
   int64_t ns;
 } rcuda_clock_reading;
 
-/* A stretch of time in which CUPTI's clock ran steadily. */
+/* A period in which CUPTI's clock ran steadily. */
 typedef struct {
   rcuda_clock_reading first, last;
   double ns_per_tick;
-} rcuda_clock_stretch;
+} rcuda_clock_period;
 
 typedef struct {
-  rcuda_clock_stretch current, previous;
+  rcuda_clock_period current, previous;
 } rcuda_clock;
 
 void rcuda_clock_start(rcuda_clock *clock);

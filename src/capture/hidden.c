@@ -6,14 +6,14 @@
 /* A stop reads the records of all earlier pauses. */
 enum { REMEMBERED_PAUSES = 4 };
 
-/* Each holds the correlations after the last that was shown before it, up to its own last. */
+/* A pause hides the correlations above `after`, up to `last`. */
 static struct { _Atomic uint32_t after, last; } pauses[REMEMBERED_PAUSES];
 
 static atomic_size_t n_pauses;
 static atomic_bool is_hiding;
 static _Atomic uint32_t last_shown;
 
-/* A thread may wait for a CPU, even through a start or a stop, after its call has been numbered. */
+/* Calls are noted out of order: a thread may lose its CPU, even through a start or a stop. */
 static void raise_to(_Atomic uint32_t *highest, uint32_t correlation) {
   uint32_t seen = *highest;
   while (seen < correlation && !atomic_compare_exchange_weak(highest, &seen, correlation))

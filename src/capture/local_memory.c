@@ -38,11 +38,10 @@ static void reset_lock(void) {
 
 /* Another thread may still be in a callback of the profiler before. */
 static bool forget_kernels(const rcuda_config *config) {
-  pthread_mutex_lock(&known.lock);
+  RCUDA_HOLD(known.lock);
   rcuda_dictionary_clear(&known.symbols);
   current.is_wanted = config->selection & RCUDA_SELECT(RCUDA_COL_LOCAL_MEMORY);
   current.profile++;
-  pthread_mutex_unlock(&known.lock);
   return current.is_wanted;
 }
 
@@ -59,7 +58,7 @@ static int ask_driver(CUfunction function, CUcontext context) {
 }
 
 static void remember(const char *symbol, int bytes) {
-  pthread_mutex_lock(&known.lock);
+  RCUDA_HOLD(known.lock);
   size_t n_before = known.symbols.n_words;
   if (rcuda_reserve(&known.bytes, &known.capacity, n_before + 1, sizeof *known.bytes)) {
     int32_t number = rcuda_dictionary_add(&known.symbols, rcuda_span_of(symbol));
@@ -68,7 +67,6 @@ static void remember(const char *symbol, int bytes) {
       known.bytes[number] = agrees ? bytes : UNKNOWN;
     }
   }
-  pthread_mutex_unlock(&known.lock);
 }
 
 /* As a launch returns: by then the kernel is loaded. A kernel in a graph is never seen. */
@@ -88,10 +86,9 @@ static void learn_kernel(const rcuda_driver_call *call) {
 static void complete_row(const rcuda_capture *capture, rcuda_operation *kernel) {
   (void)capture;
   if (!current.is_wanted || !kernel->method) return;
-  pthread_mutex_lock(&known.lock);
+  RCUDA_HOLD(known.lock);
   int32_t number = rcuda_dictionary_find(&known.symbols, rcuda_span_of(kernel->method));
   if (number >= 0) kernel->local_bytes = known.bytes[number];
-  pthread_mutex_unlock(&known.lock);
 }
 
 const rcuda_component rcuda_local_memory_component = {

@@ -55,10 +55,9 @@ static void sampling_open(rcuda_capture *capture) {
 
 static void count_samples(const rcuda_pc_sampler *sampler, const CUpti_PCSamplingData *data) {
   state.n_overflows += data->droppedSamples > 0 || data->hardwareBufferFull;
-  pthread_mutex_lock(&state.lines_lock);
+  RCUDA_HOLD(state.lines_lock);
   for (size_t i = 0; i < data->totalNumPcs; i++)
     rcuda_hot_lines_add(&state.lines, &data->pPcData[i], sampler->reasons, RCUDA_MAX_STALL_REASONS);
-  pthread_mutex_unlock(&state.lines_lock);
 }
 
 /* NULL means every context. The caller holds the lock. */
@@ -72,9 +71,8 @@ static void pause_sampling(CUcontext context, bool detaches) {
   for (size_t i = 0; i < MAX_DEVICES; i++) {
     if (state.samplers[i].is_running) return;
   }
-  pthread_mutex_lock(&state.lines_lock);
+  RCUDA_HOLD(state.lines_lock);
   rcuda_line_tables_note_looked_up();
-  pthread_mutex_unlock(&state.lines_lock);
 }
 
 static void sampling_close(rcuda_capture *capture) {
@@ -85,10 +83,9 @@ static void sampling_close(rcuda_capture *capture) {
   state.failure.status = RCUDA_OK;
   state.is_on = false;
   pthread_mutex_unlock(&state.lock);
-  pthread_mutex_lock(&state.lines_lock);
+  RCUDA_HOLD(state.lines_lock);
   rcuda_hot_lines_clear(&state.lines);
   rcuda_line_tables_forget_numbers();
-  pthread_mutex_unlock(&state.lines_lock);
 }
 
 static rcuda_status sample(rcuda_pc_sampler *sampler, CUcontext context, rcuda_error *err) {
@@ -101,9 +98,8 @@ static rcuda_status sample(rcuda_pc_sampler *sampler, CUcontext context, rcuda_e
 
 static void interrupt(CUcontext context, bool detaches) {
   if (!state.is_wanted) return;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   pause_sampling(context, detaches);
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* The earlier kernel may still be running, and has to end first. */
@@ -132,11 +128,10 @@ static void sampling_enter(const rcuda_driver_call *call) {
     return;
   }
   keep_modules_apart(context);
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   if (state.is_wanted && state.failure.status == RCUDA_OK) {
     state.failure.status = sample(&state.samplers[device], context, &state.failure.error);
   }
-  pthread_mutex_unlock(&state.lock);
 }
 
 static void sampling_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource) {
@@ -145,21 +140,18 @@ static void sampling_resource(CUpti_CallbackId id, const CUpti_ResourceData *res
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     /* The next module may get this one's addresses. The next launch starts sampling again. */
     interrupt(resource->context, false);
-    pthread_mutex_lock(&state.lines_lock);
+    RCUDA_HOLD(state.lines_lock);
     rcuda_line_tables_forget_kernels();
-    pthread_mutex_unlock(&state.lines_lock);
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_PROFILED && state.is_wanted && state.is_loaded) {
-    pthread_mutex_lock(&state.lines_lock);
+    RCUDA_HOLD(state.lines_lock);
     rcuda_line_tables_note(resource->resourceDescriptor, launching);
-    pthread_mutex_unlock(&state.lines_lock);
   }
 }
 
 static void sampling_start(rcuda_capture *capture) {
   (void)capture;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   state.is_on = state.is_wanted;
-  pthread_mutex_unlock(&state.lock);
 }
 
 static void sampling_stop(rcuda_capture *capture) {
@@ -173,16 +165,14 @@ static void sampling_stop(rcuda_capture *capture) {
   rcuda_log_count(&capture->log, "other_context", capture->time_ns, state.n_other_launches);
   state.n_overflows = state.n_other_launches = 0;
   pthread_mutex_unlock(&state.lock);
-  pthread_mutex_lock(&state.lines_lock);
+  RCUDA_HOLD(state.lines_lock);
   rcuda_hot_lines_write(&state.lines, capture->log.writer);
-  pthread_mutex_unlock(&state.lines_lock);
 }
 
 static void sampling_publish(rcuda_capture *capture) {
   if (!state.is_wanted) return;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   capture->outcome.problems[RCUDA_SAMPLING_PROBLEM] = state.failure;
-  pthread_mutex_unlock(&state.lock);
 }
 
 const rcuda_component rcuda_pc_sampling_component = {.fork = sampling_reset,

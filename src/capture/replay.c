@@ -70,9 +70,8 @@ static void replay_reset(void) {
 }
 
 static void give_up(rcuda_status status, const rcuda_error *err) {
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   if (!atomic_exchange(&state.has_failed, true)) results.failure = (rcuda_problem){status, *err};
-  pthread_mutex_unlock(&state.lock);
 }
 
 static bool replay_listen(const rcuda_config *config) {
@@ -100,18 +99,17 @@ static void replay_close(rcuda_capture *capture) {
     state.config = NULL;
     pthread_rwlock_unlock(&state.gate);
   }
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   rcuda_kernel_filter_clear(&state.filter);
   for (size_t i = 0; i < results.n_waiting; i++)
     free(results.waiting[i].values);
   free(results.waiting);
   results = (struct replay_results){0};
   state.has_failed = false;
-  pthread_mutex_unlock(&state.lock);
 }
 
 static void remember_plan(const rcuda_plan *plan) {
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   if (!results.first_plan) results.first_plan = plan;
   bool is_told = results.unknown.status != RCUDA_OK;
   for (size_t i = 0; !is_told && i < plan->n_counters; i++) {
@@ -120,7 +118,6 @@ static void remember_plan(const rcuda_plan *plan) {
                  state.config->counters[i]);
     results.unknown.status = RCUDA_UNSUPPORTED;
   }
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* A meter that has failed may still be counting, which would cost every later kernel its times. */
@@ -151,14 +148,13 @@ static void begin_kernel(CUcontext context, uint32_t device) {
 static bool choose(const rcuda_driver_call *call) {
   if (call->roles & RCUDA_TRANSFERS) return false;
   bool is_chosen = false;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   if ((call->roles & RCUDA_LAUNCHES_GRAPH) || rcuda_watched.graphs_being_built > 0) {
     results.n_graphs++;
   } else {
     is_chosen = rcuda_kernel_filter_takes(&state.filter, call->data->symbolName);
     *(is_chosen ? &results.chose_some : &results.passed_some) = true;
   }
-  pthread_mutex_unlock(&state.lock);
   return is_chosen;
 }
 
@@ -262,7 +258,7 @@ static void replay_stop(rcuda_capture *capture) {
 static void replay_match(const rcuda_capture *capture, rcuda_operation *kernel) {
   if (!state.config) return;
   int64_t origin_ns = capture->log.origin_ns;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   for (size_t i = 0; i < results.n_waiting; i++) {
     replayed_kernel found = results.waiting[i];
     if (found.correlation != kernel->correlation) continue;
@@ -271,7 +267,6 @@ static void replay_match(const rcuda_capture *capture, rcuda_operation *kernel) 
     results.waiting[i] = results.waiting[--results.n_waiting];
     break;
   }
-  pthread_mutex_unlock(&state.lock);
 }
 
 static void write_plan(rcuda_writer *writer, const rcuda_plan *plan) {
@@ -290,7 +285,7 @@ static void write_plan(rcuda_writer *writer, const rcuda_plan *plan) {
 static void replay_flush(rcuda_capture *capture) {
   if (!state.config) return;
   rcuda_run_log *log = &capture->log;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   if (results.first_plan && !results.has_logged_plan) write_plan(log->writer, results.first_plan);
   results.has_logged_plan = results.first_plan != NULL;
   if (state.has_failed && !results.has_logged_failure)
@@ -301,7 +296,6 @@ static void replay_flush(rcuda_capture *capture) {
   rcuda_log_count(log, "uncounted_kernels", capture->time_ns, results.n_missed);
   results.n_logged = results.n_replayed;
   results.n_graphs = results.n_missed = 0;
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* The program is busy with its own work, so the capture thread writes to the standard error. */
@@ -324,12 +318,11 @@ static void show_progress(double after_s, bool has_stopped) {
 static void replay_publish(rcuda_capture *capture) {
   if (!state.config) return;
   show_progress(capture->progress_after_s, !capture->is_in_stretch);
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   capture->outcome.problems[RCUDA_COUNTING_PROBLEM] = results.failure;
   capture->outcome.problems[RCUDA_UNKNOWN_COUNTERS] = results.unknown;
   capture->outcome.chose_some = results.chose_some;
   capture->outcome.passed_some = results.passed_some;
-  pthread_mutex_unlock(&state.lock);
 }
 
 const rcuda_component rcuda_replay_component = {.fork = replay_reset,

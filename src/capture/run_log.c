@@ -1,7 +1,7 @@
 #include "capture/run_log.h"
 
+#include "cuda/device.h"
 #include "cuda/driver_api.h"
-#include "cuda/library.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,6 +20,7 @@ RCUDA_SIDE_TABLE(api, {"name", RCUDA_TEXT}, {"start", RCUDA_DOUBLE}, {"cputime",
 RCUDA_SIDE_TABLE(memory, {"action", RCUDA_TEXT}, {"kind", RCUDA_TEXT}, {"start", RCUDA_DOUBLE},
                  {"bytes", RCUDA_DOUBLE}, {"address", RCUDA_TEXT}, {"device", RCUDA_INTEGER},
                  {"context", RCUDA_INTEGER}, {"correlation", RCUDA_DOUBLE});
+static const rcuda_schema devices_table = {"devices", rcuda_device_columns, RCUDA_N_DEVICE_COLUMNS};
 
 static const char *const memory_kinds[] = {
     [CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = "pageable",
@@ -44,8 +45,6 @@ static void choose_columns(rcuda_run_log *log, const rcuda_config *config) {
     }
     if (log->selection & RCUDA_SELECT(known)) add_column(log, rcuda_known_columns[known], known);
   }
-  rcuda_device_columns(log->device_columns);
-  log->devices = (rcuda_schema){"devices", log->device_columns, RCUDA_N_DEVICE_COLUMNS};
 }
 
 static void write_header(rcuda_run_log *log, const CUresult *initialize_result) {
@@ -66,7 +65,7 @@ static void write_header(rcuda_run_log *log, const CUresult *initialize_result) 
   }
   rcuda_writer_declare(writer, &runs_table);
   rcuda_writer_declare(writer, &events_table);
-  rcuda_writer_declare(writer, &log->devices);
+  rcuda_writer_declare(writer, &devices_table);
   if (log->selection & RCUDA_SELECT_API) rcuda_writer_declare(writer, &api_table);
   if (log->selection & RCUDA_SELECT_MEMORY) rcuda_writer_declare(writer, &memory_table);
   rcuda_writer_declare(writer, &log->operations);
@@ -114,11 +113,10 @@ static const rcuda_sm_limits *describe_device(rcuda_run_log *log, uint32_t ordin
   if (!log->is_described[ordinal]) {
     log->is_described[ordinal] = true;
     rcuda_device device;
-    rcuda_error ignored;
-    if (rcuda_device_describe((int)ordinal, &device, &ignored) != RCUDA_OK) return NULL;
+    if (rcuda_device_describe((int)ordinal, &device, &(rcuda_error){0}) != RCUDA_OK) return NULL;
     log->limits[ordinal] = device.sm;
     rcuda_writer_header(log->writer, "CUDA_DEVICE", "%" PRIu32 " %s", ordinal, device.name);
-    rcuda_writer_row(log->writer, &log->devices, device.cells);
+    rcuda_writer_row(log->writer, &devices_table, device.cells);
   }
   return log->limits[ordinal].max_threads > 0 ? &log->limits[ordinal] : NULL;
 }

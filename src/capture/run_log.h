@@ -3,9 +3,9 @@
 #define RCUDA_RUN_LOG_H
 
 #include "capture/records.h"
-#include "cuda/device.h"
 #include "host/thread.h"
 #include "log/config.h"
+#include "log/writer.h"
 
 /* Defines the schema NAME_table. */
 #define RCUDA_SIDE_TABLE(name, ...)                                                                \
@@ -20,11 +20,10 @@ typedef struct {
 
   /* The rest is for run_log.c alone. */
   rcuda_selection selection;
-  rcuda_schema operations, devices;
+  rcuda_schema operations;
   rcuda_column operation_columns[RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS];
   size_t
       sources[RCUDA_N_KNOWN_COLUMNS + RCUDA_MAX_COUNTERS]; /* a known column, or then a counter */
-  rcuda_column device_columns[RCUDA_N_DEVICE_COLUMNS];
   bool is_described[RCUDA_LOGGED_DEVICES];
   rcuda_sm_limits limits[RCUDA_LOGGED_DEVICES]; /* zero where the driver would not say */
   rcuda_thread threads[RCUDA_NUMBERED_THREADS];

@@ -35,7 +35,7 @@ struct rcuda_session {
   pid_t process;
   pthread_t thread;
 
-  int64_t delay_ns, duration_ns, flush_period_ns;
+  int64_t delay_ns, duration_ns;
   const rcuda_injection *injection;
 
   atomic_bool must_end, has_ended;
@@ -89,7 +89,8 @@ static void serve(rcuda_session *session, request asked) {
   }
   if (asked.flushes || rcuda_now_ns() >= session->next_flush_ns) {
     if (tracer->state != RCUDA_TRACER_OFF || tracer->keeps_kernels_on) rcuda_tracer_flush(tracer);
-    session->next_flush_ns = rcuda_now_ns() + session->flush_period_ns;
+    session->next_flush_ns =
+        rcuda_now_ns() + (session->injection ? INJECTED_FLUSH_PERIOD_NS : FLUSH_PERIOD_NS);
   }
   RCUDA_RUN_STEP(capture, publish);
   capture->outcome.has_finished = asked.mode == RCUDA_FINISHED;
@@ -112,14 +113,13 @@ static int64_t next_deadline_ns(rcuda_session *session, rcuda_mode mode) {
 }
 
 static request take_request(rcuda_session *session) {
-  pthread_mutex_lock(&session->lock);
+  RCUDA_HOLD(session->lock);
   if (session->must_end) {
     session->asked =
         (request){.number = session->asked.number + 1, .mode = RCUDA_FINISHED, .is_at_exit = true};
   }
   request asked = session->asked;
   session->asked.flushes = false;
-  pthread_mutex_unlock(&session->lock);
   return asked;
 }
 
@@ -152,7 +152,6 @@ static int64_t as_ns(double seconds) {
 /* On the opening thread, so that the program's first launch cannot come before it. */
 static rcuda_status start_injected(rcuda_session *session, bool starts_at_once, rcuda_error *err) {
   session->tracer.children_are_profiled = true;
-  session->flush_period_ns = INJECTED_FLUSH_PERIOD_NS;
   session->next_flush_ns = rcuda_now_ns() + INJECTED_FLUSH_PERIOD_NS;
   if (starts_at_once) session->asked.mode = RCUDA_RUNNING;
   if (!should_trace(session, session->asked.mode)) return RCUDA_OK;
@@ -227,7 +226,6 @@ rcuda_status rcuda_session_open(rcuda_session **out, const rcuda_session_options
   session->process = getpid();
   session->delay_ns = as_ns(options->delay_s);
   session->duration_ns = as_ns(options->duration_s);
-  session->flush_period_ns = FLUSH_PERIOD_NS;
   session->injection = options->injection;
   rcuda_capture *capture = session->tracer.recorder.capture = &session->tracer.capture;
   capture->components = rcuda_components;
@@ -300,10 +298,8 @@ bool rcuda_session_wait(rcuda_session *session, int64_t limit_ns) {
 }
 
 rcuda_outcome rcuda_session_outcome(rcuda_session *session) {
-  pthread_mutex_lock(&session->lock);
-  rcuda_outcome outcome = session->published;
-  pthread_mutex_unlock(&session->lock);
-  return outcome;
+  RCUDA_HOLD(session->lock);
+  return session->published;
 }
 
 bool rcuda_session_is_ours(const rcuda_session *session) {

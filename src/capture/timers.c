@@ -113,15 +113,14 @@ static void finish_counting(module *each) {
 bool rcuda_timers_add(rcuda_context context, CUdeviceptr table) {
   module *added = malloc(sizeof *added);
   if (!added) return false;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   *added = (module){state.modules, context, table, state.is_on, NULL};
   state.modules = added;
-  pthread_mutex_unlock(&state.lock);
   return true;
 }
 
 void rcuda_timers_remove(rcuda_context context, CUdeviceptr table) {
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   for (module **link = &state.modules; *link; link = &(*link)->next) {
     module *each = *link;
     if (each->table != table || each->context.id != context.id) continue;
@@ -135,24 +134,22 @@ void rcuda_timers_remove(rcuda_context context, CUdeviceptr table) {
     free(each);
     break;
   }
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* A module that cannot be read now is in a context that can run nothing more. */
 static void timers_start(rcuda_capture *capture) {
   (void)capture;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   for (module *each = state.modules; each; each = each->next) {
     drop_baseline(each);
     each->is_counted = take_snapshot(each, &each->baseline) == CUDA_SUCCESS;
   }
   state.is_on = true;
-  pthread_mutex_unlock(&state.lock);
 }
 
 /* The rows cover the whole run so far. */
 static void timers_stop(rcuda_capture *capture) {
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   for (module *each = state.modules; each; each = each->next)
     finish_counting(each);
   for (size_t i = 0; i < state.totals.count; i++) {
@@ -166,19 +163,17 @@ static void timers_stop(rcuda_capture *capture) {
   rcuda_log_count(&capture->log, "unread_timers", capture->time_ns, state.n_unread);
   state.n_unread = 0;
   state.is_on = false;
-  pthread_mutex_unlock(&state.lock);
 }
 
 static void timers_close(rcuda_capture *capture) {
   (void)capture;
-  pthread_mutex_lock(&state.lock);
+  RCUDA_HOLD(state.lock);
   for (module *each = state.modules; each; each = each->next)
     drop_baseline(each);
   free(state.totals.items);
   state.totals = (named_totals){0};
   state.is_on = state.is_declared = false;
   state.n_unread = 0;
-  pthread_mutex_unlock(&state.lock);
 }
 
 const rcuda_component rcuda_timers_component = {.fork = timers_reset,

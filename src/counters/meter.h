@@ -17,10 +17,11 @@ typedef struct {
 /* The chip's name lasts for good. */
 rcuda_status rcuda_chip_name(uint32_t device, const char **chip, rcuda_error *err);
 
+/* After a failure, the meter can only be detached and cleared. */
 rcuda_status rcuda_meter_plan(rcuda_meter *meter, CUcontext context, uint32_t device,
                               const rcuda_config *config, rcuda_error *err);
 
-/* Round one launch, once there is a plan. `values` is as for rcuda_plan_evaluate(), and
+/* Around one launch, once there is a plan. `values` is as for rcuda_plan_evaluate(), and
  * `duration_ns` is NaN if no kernel was replayed. */
 rcuda_status rcuda_meter_begin(rcuda_meter *meter, CUcontext context, rcuda_error *err);
 rcuda_status rcuda_meter_end(rcuda_meter *meter, double *duration_ns, double *values,

@@ -9,11 +9,6 @@
 
 #if RCUDA_HAVE_COUNTERS
 
-/* The handle is CUPTI's host object itself. */
-static CUpti_Profiler_Host_Object *host_of(rcuda_catalogue *catalogue) {
-  return (CUpti_Profiler_Host_Object *)catalogue;
-}
-
 static const char *const usual_suffixes[RCUDA_METRIC_TYPES] = {
     [CUPTI_METRIC_TYPE_COUNTER] = ".sum",
     [CUPTI_METRIC_TYPE_RATIO] = ".ratio",
@@ -35,20 +30,20 @@ rcuda_status rcuda_catalogue_open(rcuda_catalogue **out, const char *chip,
                     .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
                     .pCounterAvailabilityImage = availability);
   RCUDA_TRY(rcuda_perf_check(rcuda_perf.host_open(&host), "list this GPU's counters", err));
-  *out = (rcuda_catalogue *)host.pHostObject;
+  *out = host.pHostObject;
   return RCUDA_OK;
 }
 
 void rcuda_catalogue_free(rcuda_catalogue *catalogue) {
   if (!catalogue) return;
   rcuda_perf.host_close(&RCUDA_REQUEST(CUpti_Profiler_Host_Deinitialize_Params, pHostObject,
-                                       .pHostObject = host_of(catalogue)));
+                                       .pHostObject = catalogue));
 }
 
 size_t rcuda_catalogue_list(rcuda_catalogue *catalogue, int type, const char ***names) {
   CUpti_Profiler_Host_GetBaseMetrics_Params list =
-      RCUDA_REQUEST(CUpti_Profiler_Host_GetBaseMetrics_Params, numMetrics,
-                    .pHostObject = host_of(catalogue), .metricType = (CUpti_MetricType)type);
+      RCUDA_REQUEST(CUpti_Profiler_Host_GetBaseMetrics_Params, numMetrics, .pHostObject = catalogue,
+                    .metricType = (CUpti_MetricType)type);
   if (rcuda_perf.base_metrics(&list) != CUPTI_SUCCESS) return 0;
   *names = list.ppMetricNames;
   return list.numMetrics;
@@ -82,7 +77,7 @@ static bool has_suffix(const char *metric) {
 static bool find_metric(rcuda_catalogue *catalogue, const char *metric, rcuda_counter *counter) {
   CUpti_Profiler_Host_GetMetricProperties_Params found =
       RCUDA_REQUEST(CUpti_Profiler_Host_GetMetricProperties_Params, metricType,
-                    .pHostObject = host_of(catalogue), .pMetricName = metric);
+                    .pHostObject = catalogue, .pMetricName = metric);
   if (!strstr(metric, "__") || rcuda_perf.properties(&found) != CUPTI_SUCCESS ||
       found.metricType >= RCUDA_COUNT(usual_suffixes)) {
     return false;
@@ -123,11 +118,12 @@ void rcuda_catalogue_find(rcuda_catalogue *catalogue, const char *name, rcuda_co
 
 static CUptiResult add_metrics(rcuda_catalogue *catalogue, const char **metrics, size_t count) {
   return rcuda_perf.add_metrics(&RCUDA_REQUEST(CUpti_Profiler_Host_ConfigAddMetrics_Params,
-                                               numMetrics, .pHostObject = host_of(catalogue),
+                                               numMetrics, .pHostObject = catalogue,
                                                .ppMetricNames = metrics, .numMetrics = count));
 }
 
-/* Some metrics are listed but cannot be collected. Trying one spoils the catalogue's schedule. */
+/* Some metrics are listed but cannot be collected. Trying one changes a catalogue's schedule,
+ * so they are tried in a spare one. */
 static void choose_metrics(rcuda_plan *plan, rcuda_catalogue *spare, const rcuda_config *config) {
   plan->metrics[plan->n_metrics++] = "gpu__time_duration.sum";
   plan->n_counters = config->n_counters;
@@ -148,37 +144,27 @@ static rcuda_status schedule(rcuda_plan *plan, rcuda_error *err) {
   const char *doing = "schedule the counters";
   RCUDA_TRY(
       rcuda_perf_check(add_metrics(plan->catalogue, plan->metrics, plan->n_metrics), doing, err));
-  CUpti_Profiler_Host_GetConfigImageSize_Params size =
-      RCUDA_REQUEST(CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize,
-                    .pHostObject = host_of(plan->catalogue));
-  RCUDA_TRY(rcuda_perf_check(rcuda_perf.config_size(&size), doing, err));
+  RCUDA_PERF_TRY(size, config_size, CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize,
+                 .pHostObject = plan->catalogue);
   plan->schedule_bytes = size.configImageSize;
   plan->schedule = calloc(1, plan->schedule_bytes);
   if (!plan->schedule) return rcuda_fail_memory(err);
-  CUpti_Profiler_Host_GetConfigImage_Params image =
-      RCUDA_REQUEST(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage,
-                    .pHostObject = host_of(plan->catalogue),
-                    .configImageSize = plan->schedule_bytes, .pConfigImage = plan->schedule);
-  return rcuda_perf_check(rcuda_perf.config_image(&image), doing, err);
+  RCUDA_PERF_TRY(image, config_image, CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage,
+                 .pHostObject = plan->catalogue, .configImageSize = plan->schedule_bytes,
+                 .pConfigImage = plan->schedule);
+  return RCUDA_OK;
 }
 
 rcuda_status rcuda_plan_new(rcuda_plan **out, const char *chip, const uint8_t *availability,
                             const rcuda_config *config, rcuda_error *err) {
-  rcuda_plan *plan = calloc(1, sizeof *plan);
+  rcuda_plan *plan = *out = calloc(1, sizeof *plan);
   if (!plan) return rcuda_fail_memory(err);
-  rcuda_status status = rcuda_catalogue_open(&plan->catalogue, chip, availability, err);
-  rcuda_catalogue *spare = NULL;
-  if (status == RCUDA_OK) status = rcuda_catalogue_open(&spare, chip, availability, err);
-  if (status == RCUDA_OK) {
-    choose_metrics(plan, spare, config);
-    status = schedule(plan, err);
-  }
+  rcuda_catalogue *spare;
+  RCUDA_TRY(rcuda_catalogue_open(&plan->catalogue, chip, availability, err));
+  RCUDA_TRY(rcuda_catalogue_open(&spare, chip, availability, err));
+  choose_metrics(plan, spare, config);
+  rcuda_status status = schedule(plan, err);
   rcuda_catalogue_free(spare);
-  if (status == RCUDA_OK) {
-    *out = plan;
-  } else {
-    rcuda_plan_free(plan);
-  }
   return status;
 }
 
@@ -193,10 +179,10 @@ rcuda_status rcuda_plan_evaluate(const rcuda_plan *plan, const uint8_t *data, si
                                  double *duration_ns, double *values, rcuda_error *err) {
   double measured[RCUDA_MAX_COUNTERS + 1] = {0};
   CUpti_Profiler_Host_EvaluateToGpuValues_Params request = RCUDA_REQUEST(
-      CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues,
-      .pHostObject = host_of(plan->catalogue), .pCounterDataImage = data,
-      .counterDataImageSize = data_bytes, .ppMetricNames = (const char **)plan->metrics,
-      .numMetrics = plan->n_metrics, .pMetricValues = measured);
+      CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues, .pHostObject = plan->catalogue,
+      .pCounterDataImage = data, .counterDataImageSize = data_bytes,
+      .ppMetricNames = (const char **)plan->metrics, .numMetrics = plan->n_metrics,
+      .pMetricValues = measured);
   RCUDA_TRY(rcuda_perf_check(rcuda_perf.evaluate(&request), "work out the counters", err));
   const double *next = measured;
   *duration_ns = *next++;

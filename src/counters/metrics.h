@@ -17,7 +17,7 @@ typedef struct {
   const char *description; /* lasts as long as the catalogue */
 } rcuda_counter;
 
-typedef struct rcuda_catalogue rcuda_catalogue;
+typedef struct CUpti_Profiler_Host_Object rcuda_catalogue;
 
 /* `availability` says which counters are free to use. It may be NULL. */
 rcuda_status rcuda_catalogue_open(rcuda_catalogue **out, const char *chip,
@@ -42,6 +42,7 @@ typedef struct {
   size_t schedule_bytes;
 } rcuda_plan;
 
+/* Free *out even after a failure. */
 rcuda_status rcuda_plan_new(rcuda_plan **out, const char *chip, const uint8_t *availability,
                             const rcuda_config *config, rcuda_error *err);
 void rcuda_plan_free(rcuda_plan *plan); /* NULL is fine */

@@ -11,9 +11,7 @@ enum {
   BATCH_PCS = 1 << 12,
 };
 
-static rcuda_status check(CUptiResult result, rcuda_error *err) {
-  return rcuda_perf_check(result, "sample the kernels", err);
-}
+static const char doing[] = "sample the kernels";
 
 static bool allocate(CUpti_PCSamplingData *data, size_t n_pcs, size_t n_reasons) {
   *data = (CUpti_PCSamplingData){.size = sizeof *data, .collectNumPcs = n_pcs};
@@ -32,7 +30,7 @@ static void release(CUpti_PCSamplingData *data) {
   free(data->pPcData);
 }
 
-/* "smsp__pcsamp_warps_issue_stalled_barrier" is "barrier". Its "_not_issued" counts a part of the
+/* "smsp__pcsamp_warps_issue_stalled_barrier" is "barrier". Its "_not_issued" counts some of the
  * same samples again. */
 static char *plain_reason(const char *name) {
   const char *mark = "_stalled_";
@@ -41,21 +39,18 @@ static char *plain_reason(const char *name) {
 }
 
 static rcuda_status learn_reasons(rcuda_pc_sampler *sampler, size_t *count, rcuda_error *err) {
-  RCUDA_TRY(check(rcuda_perf.count_reasons(&RCUDA_REQUEST(CUpti_PCSamplingGetNumStallReasonsParams,
-                                                          numStallReasons, .ctx = sampler->context,
-                                                          .numStallReasons = count)),
-                  err));
-  if (*count == 0 || *count > RCUDA_MAX_STALL_REASONS) return check(CUPTI_ERROR_NOT_SUPPORTED, err);
+  RCUDA_PERF_TRY(counted, count_reasons, CUpti_PCSamplingGetNumStallReasonsParams, numStallReasons,
+                 .ctx = sampler->context, .numStallReasons = count);
+  if (*count == 0 || *count > RCUDA_MAX_STALL_REASONS)
+    return rcuda_perf_check(CUPTI_ERROR_NOT_SUPPORTED, doing, err);
   uint32_t indices[RCUDA_MAX_STALL_REASONS] = {0};
   char text[RCUDA_MAX_STALL_REASONS][CUPTI_STALL_REASON_STRING_SIZE] = {0};
   char *names[RCUDA_MAX_STALL_REASONS];
   for (size_t i = 0; i < RCUDA_MAX_STALL_REASONS; i++)
     names[i] = text[i];
-  RCUDA_TRY(
-      check(rcuda_perf.reasons(&RCUDA_REQUEST(CUpti_PCSamplingGetStallReasonsParams, stallReasons,
-                                              .ctx = sampler->context, .numStallReasons = *count,
-                                              .stallReasonIndex = indices, .stallReasons = names)),
-            err));
+  RCUDA_PERF_TRY(listed, reasons, CUpti_PCSamplingGetStallReasonsParams, stallReasons,
+                 .ctx = sampler->context, .numStallReasons = *count, .stallReasonIndex = indices,
+                 .stallReasons = names);
   for (size_t i = 0; i < *count; i++) {
     if (indices[i] < RCUDA_MAX_STALL_REASONS) sampler->reasons[indices[i]] = plain_reason(names[i]);
   }
@@ -83,11 +78,10 @@ static rcuda_status configure(rcuda_pc_sampler *sampler, rcuda_error *err) {
       SETTING(SAMPLING_PERIOD, samplingPeriodData, PERIOD_LOG2),
       SETTING(HARDWARE_BUFFER_SIZE, hardwareBufferSizeData, HARDWARE_BUFFER_BYTES),
   };
-  return check(rcuda_perf.sampling_configure(&RCUDA_REQUEST(
-                   CUpti_PCSamplingConfigurationInfoParams, pPCSamplingConfigurationInfo,
-                   .ctx = sampler->context, .numAttributes = RCUDA_COUNT(settings),
-                   .pPCSamplingConfigurationInfo = settings)),
-               err);
+  RCUDA_PERF_TRY(set, sampling_configure, CUpti_PCSamplingConfigurationInfoParams,
+                 pPCSamplingConfigurationInfo, .ctx = sampler->context,
+                 .numAttributes = RCUDA_COUNT(settings), .pPCSamplingConfigurationInfo = settings);
+  return RCUDA_OK;
 }
 
 void rcuda_pc_sampler_detach(rcuda_pc_sampler *sampler) {
@@ -102,9 +96,7 @@ void rcuda_pc_sampler_detach(rcuda_pc_sampler *sampler) {
 
 rcuda_status rcuda_pc_sampler_attach(rcuda_pc_sampler *sampler, CUcontext context,
                                      rcuda_error *err) {
-  CUpti_PCSamplingEnableParams on =
-      RCUDA_REQUEST(CUpti_PCSamplingEnableParams, ctx, .ctx = context);
-  RCUDA_TRY(check(rcuda_perf.sampling_enable(&on), err));
+  RCUDA_PERF_TRY(on, sampling_enable, CUpti_PCSamplingEnableParams, ctx, .ctx = context);
   sampler->context = context;
   rcuda_status status = configure(sampler, err);
   if (status != RCUDA_OK) rcuda_pc_sampler_detach(sampler);
@@ -113,9 +105,7 @@ rcuda_status rcuda_pc_sampler_attach(rcuda_pc_sampler *sampler, CUcontext contex
 
 rcuda_status rcuda_pc_sampler_start(rcuda_pc_sampler *sampler, rcuda_error *err) {
   if (sampler->is_running) return RCUDA_OK;
-  CUpti_PCSamplingStartParams start =
-      RCUDA_REQUEST(CUpti_PCSamplingStartParams, ctx, .ctx = sampler->context);
-  RCUDA_TRY(check(rcuda_perf.sampling_start(&start), err));
+  RCUDA_PERF_TRY(start, sampling_start, CUpti_PCSamplingStartParams, ctx, .ctx = sampler->context);
   sampler->is_running = true;
   return RCUDA_OK;
 }

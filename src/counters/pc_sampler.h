@@ -1,4 +1,4 @@
-/* Samples where the warps of one context's kernels stand, and why they wait. */
+/* Samples the instructions that the warps of one context's kernels are at, and why they wait. */
 #ifndef RCUDA_PC_SAMPLER_H
 #define RCUDA_PC_SAMPLER_H
 
@@ -11,8 +11,7 @@ typedef struct {
   CUcontext context;
   bool is_running;
   char *reasons[RCUDA_MAX_STALL_REASONS]; /* by index; NULL for one that repeats another's count */
-  CUpti_PCSamplingData own,
-      batch; /* the buffer that CUPTI keeps, and one that it fills on request */
+  CUpti_PCSamplingData own, batch; /* the buffer that CUPTI keeps, and one it fills on request */
 } rcuda_pc_sampler;
 
 typedef void rcuda_sample_sink(const rcuda_pc_sampler *sampler, const CUpti_PCSamplingData *data);

@@ -1,46 +1,40 @@
 #include "counters/sources.h"
 
-#include "base/array.h"
 #include "base/span.h"
+#include "host/thread.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum { MAX_LINE_BYTES = 500 };
 
-typedef struct {
-  char *name, *text;
+typedef struct source {
+  struct source *next;
+  char *text;
+  char name[];
 } source;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static source *sources;
-static size_t n_sources, capacity;
 
-static source *find(const char *name) {
-  for (size_t i = 0; i < n_sources; i++) {
-    if (strcmp(sources[i].name, name) == 0) return &sources[i];
-  }
-  return NULL;
+/* The link that points to it, or else the list's final NULL. */
+static source **link_to(const char *name) {
+  source **link = &sources;
+  while (*link && strcmp((*link)->name, name) != 0)
+    link = &(*link)->next;
+  return link;
 }
 
 bool rcuda_source_remember(const char *name, const char *text) {
-  source copy = {strdup(name), strdup(text)};
-  pthread_mutex_lock(&lock);
-  bool has_room =
-      copy.name && copy.text && rcuda_reserve(&sources, &capacity, n_sources + 1, sizeof copy);
-  source unwanted = copy;
-  if (has_room) {
-    source *slot = find(name);
-    unwanted = slot ? *slot : (source){0};
-    *(slot ? slot : &sources[n_sources++]) = copy;
-  }
-  pthread_mutex_unlock(&lock);
-  free(unwanted.name);
-  free(unwanted.text);
-  return has_room;
+  RCUDA_HOLD(lock);
+  source **link = link_to(name);
+  if (!*link) *link = calloc(1, sizeof(source) + strlen(name) + 1);
+  if (!*link) return false;
+  memcpy((*link)->name, name, strlen(name) + 1);
+  free((*link)->text);
+  (*link)->text = strdup(text);
+  return (*link)->text != NULL;
 }
 
 static char *read_line(FILE *file, uint32_t line) {
@@ -60,8 +54,9 @@ static char *read_line(FILE *file, uint32_t line) {
 
 char *rcuda_source_line(const char *name, uint32_t line) {
   pthread_mutex_lock(&lock);
-  const source *kept = find(name);
-  char *text = kept ? read_line(fmemopen(kept->text, strlen(kept->text), "r"), line) : NULL;
+  const source *kept = *link_to(name);
+  char *text =
+      kept && kept->text ? read_line(fmemopen(kept->text, strlen(kept->text), "r"), line) : NULL;
   pthread_mutex_unlock(&lock);
   struct stat file;
   if (kept || stat(name, &file) != 0 || !S_ISREG(file.st_mode)) return text;

@@ -20,22 +20,16 @@ static const rcuda_symbol symbols[] = {
     {"nvmlDeviceGetClockInfo", &nvml.clock, true},
 };
 
-/* Tries once: a benchmark asks between its repeats, and a failed search is slow. */
-static bool start_nvml(void) {
-  static bool was_tried;
-  static bool is_started;
-  if (was_tried) return is_started;
-  was_tried = true;
-  rcuda_error ignored;
-  is_started = rcuda_library_open("libnvidia-ml.so.1", symbols, RCUDA_COUNT(symbols), &ignored) ==
-                   RCUDA_OK &&
-               nvml.init() == NVML_SUCCESS;
-  return is_started;
-}
-
 bool rcuda_read_clocks(const char *uuid, rcuda_clock_state *state) {
+  /* It tries once: a benchmark asks between its repeats, and a failed search is slow. */
+  static bool was_tried, is_started;
+  if (!was_tried)
+    is_started = rcuda_library_open("libnvidia-ml.so.1", symbols, RCUDA_COUNT(symbols),
+                                    &(rcuda_error){0}) == RCUDA_OK &&
+                 nvml.init() == NVML_SUCCESS;
+  was_tried = true;
   nvml_device *device;
-  return start_nvml() && nvml.device(uuid, &device) == NVML_SUCCESS &&
+  return is_started && nvml.device(uuid, &device) == NVML_SUCCESS &&
          nvml.reasons(device, &state->reasons) == NVML_SUCCESS &&
          nvml.clock(device, NVML_CLOCK_SM, &state->sm_mhz) == NVML_SUCCESS;
 }

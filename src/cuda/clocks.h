@@ -1,4 +1,4 @@
-/* How fast a GPU runs at present, and what holds it back. NVML is only asked, never told. */
+/* How fast a GPU runs at present, and what holds it back. RCUDA changes none of its settings. */
 #ifndef RCUDA_CLOCKS_H
 #define RCUDA_CLOCKS_H
 

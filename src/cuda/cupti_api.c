@@ -1,7 +1,5 @@
 #include "cuda/cupti_api.h"
 
-#include "cuda/library.h"
-
 #include <string.h>
 
 #define REQUIRE(member, symbol) {#symbol, &rcuda_cupti.member, true},

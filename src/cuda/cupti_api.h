@@ -2,7 +2,7 @@
 #ifndef RCUDA_CUPTI_API_H
 #define RCUDA_CUPTI_API_H
 
-#include "base/status.h"
+#include "cuda/library.h"
 
 #include <cupti_activity.h>
 #include <cupti_version.h>
@@ -26,9 +26,7 @@
   X(finalize, cuptiFinalize)
 
 typedef struct {
-#define RCUDA_DECLARE(member, symbol) __typeof__(symbol) *(member);
-  RCUDA_CUPTI_FUNCTIONS(RCUDA_DECLARE)
-#undef RCUDA_DECLARE
+  RCUDA_CUPTI_FUNCTIONS(RCUDA_POINTER_TO)
   uint32_t version; /* CUPTI_API_VERSION of the library in use; 0 until there is one */
 } rcuda_cupti_api;
 

@@ -3,71 +3,54 @@
 #include "cuda/driver_api.h"
 
 #include <stdio.h>
-#include <string.h>
 
-static const rcuda_column identity[] = {
+#define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
+#define ATTRIBUTES(X)                                                                              \
+  X(multiProcessorCount, INTEGER, MULTIPROCESSOR_COUNT)                                            \
+  X(warpSize, INTEGER, WARP_SIZE)                                                                  \
+  X(maxThreadsPerBlock, INTEGER, MAX_THREADS_PER_BLOCK)                                            \
+  X(maxThreadsPerMultiProcessor, INTEGER, MAX_THREADS_PER_MULTIPROCESSOR)                          \
+  X(maxBlocksPerMultiProcessor, INTEGER, MAX_BLOCKS_PER_MULTIPROCESSOR)                            \
+  X(regsPerBlock, INTEGER, MAX_REGISTERS_PER_BLOCK)                                                \
+  X(regsPerMultiprocessor, INTEGER, MAX_REGISTERS_PER_MULTIPROCESSOR)                              \
+  X(sharedMemPerBlock, DOUBLE, MAX_SHARED_MEMORY_PER_BLOCK)                                        \
+  X(sharedMemPerBlockOptin, DOUBLE, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)                             \
+  X(sharedMemPerMultiprocessor, DOUBLE, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)                      \
+  X(reservedSharedMemPerBlock, DOUBLE, RESERVED_SHARED_MEMORY_PER_BLOCK)                           \
+  X(totalConstMem, DOUBLE, TOTAL_CONSTANT_MEMORY)                                                  \
+  X(l2CacheSize, DOUBLE, L2_CACHE_SIZE)                                                            \
+  X(clockRate, INTEGER, CLOCK_RATE)                                                                \
+  X(memoryClockRate, INTEGER, MEMORY_CLOCK_RATE)                                                   \
+  X(memoryBusWidth, INTEGER, GLOBAL_MEMORY_BUS_WIDTH)
+#define COLUMN(column, type, attribute) {#column, RCUDA_##type},
+#define CODE(column, type, attribute) ATTRIBUTE(attribute),
+
+static const CUdevice_attribute attributes[] = {ATTRIBUTES(CODE)};
+const rcuda_column rcuda_device_columns[RCUDA_N_DEVICE_COLUMNS] = {
     {"device", RCUDA_INTEGER},
     {"name", RCUDA_TEXT},
     {"uuid", RCUDA_TEXT},
     {"computeCapability", RCUDA_TEXT},
     {"totalGlobalMem", RCUDA_DOUBLE},
-};
-
-#define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
-static const struct {
-  rcuda_column column;
-  CUdevice_attribute attribute;
-} attributes[] = {
-    {{"multiProcessorCount", RCUDA_INTEGER}, ATTRIBUTE(MULTIPROCESSOR_COUNT)},
-    {{"warpSize", RCUDA_INTEGER}, ATTRIBUTE(WARP_SIZE)},
-    {{"maxThreadsPerBlock", RCUDA_INTEGER}, ATTRIBUTE(MAX_THREADS_PER_BLOCK)},
-    {{"maxThreadsPerMultiProcessor", RCUDA_INTEGER}, ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR)},
-    {{"maxBlocksPerMultiProcessor", RCUDA_INTEGER}, ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR)},
-    {{"regsPerBlock", RCUDA_INTEGER}, ATTRIBUTE(MAX_REGISTERS_PER_BLOCK)},
-    {{"regsPerMultiprocessor", RCUDA_INTEGER}, ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR)},
-    {{"sharedMemPerBlock", RCUDA_DOUBLE}, ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK)},
-    {{"sharedMemPerBlockOptin", RCUDA_DOUBLE}, ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
-    {{"sharedMemPerMultiprocessor", RCUDA_DOUBLE}, ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)},
-    {{"reservedSharedMemPerBlock", RCUDA_DOUBLE}, ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK)},
-    {{"totalConstMem", RCUDA_DOUBLE}, ATTRIBUTE(TOTAL_CONSTANT_MEMORY)},
-    {{"l2CacheSize", RCUDA_DOUBLE}, ATTRIBUTE(L2_CACHE_SIZE)},
-    {{"clockRate", RCUDA_INTEGER}, ATTRIBUTE(CLOCK_RATE)},
-    {{"memoryClockRate", RCUDA_INTEGER}, ATTRIBUTE(MEMORY_CLOCK_RATE)},
-    {{"memoryBusWidth", RCUDA_INTEGER}, ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)},
-};
-_Static_assert(RCUDA_COUNT(identity) + RCUDA_COUNT(attributes) == RCUDA_N_DEVICE_COLUMNS,
-               "RCUDA_N_DEVICE_COLUMNS counts both tables");
-
-void rcuda_device_columns(rcuda_column columns[RCUDA_N_DEVICE_COLUMNS]) {
-  memcpy(columns, identity, sizeof identity);
-  for (size_t i = 0; i < RCUDA_COUNT(attributes); i++) {
-    columns[RCUDA_COUNT(identity) + i] = attributes[i].column;
-  }
-}
+    ATTRIBUTES(COLUMN)};
+_Static_assert(5 + RCUDA_COUNT(attributes) == RCUDA_N_DEVICE_COLUMNS, "each column is counted");
 
 static rcuda_status check(CUresult result, rcuda_error *err) {
   return rcuda_driver_check(result, "describe the device", err);
 }
 
 static rcuda_status read_limits(CUdevice handle, rcuda_sm_limits *sm, rcuda_error *err) {
-  const struct {
-    int *value;
-    CUdevice_attribute attribute;
-  } limits[] = {
-      {&sm->major, ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR)},
-      {&sm->minor, ATTRIBUTE(COMPUTE_CAPABILITY_MINOR)},
-      {&sm->max_threads, ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR)},
-      {&sm->max_blocks, ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR)},
-      {&sm->registers, ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR)},
-      {&sm->shared_bytes, ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)},
-      {&sm->reserved_shared_bytes, ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK)},
-      {&sm->block_registers, ATTRIBUTE(MAX_REGISTERS_PER_BLOCK)},
-      {&sm->block_shared_bytes, ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)},
-  };
-  for (size_t i = 0; i < RCUDA_COUNT(limits); i++) {
-    RCUDA_TRY(
-        check(rcuda_driver.device_attribute(limits[i].value, limits[i].attribute, handle), err));
-  }
+#define READ(field, name)                                                                          \
+  RCUDA_TRY(check(rcuda_driver.device_attribute(&sm->field, ATTRIBUTE(name), handle), err))
+  READ(major, COMPUTE_CAPABILITY_MAJOR);
+  READ(minor, COMPUTE_CAPABILITY_MINOR);
+  READ(max_threads, MAX_THREADS_PER_MULTIPROCESSOR);
+  READ(max_blocks, MAX_BLOCKS_PER_MULTIPROCESSOR);
+  READ(registers, MAX_REGISTERS_PER_MULTIPROCESSOR);
+  READ(shared_bytes, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+  READ(reserved_shared_bytes, RESERVED_SHARED_MEMORY_PER_BLOCK);
+  READ(block_registers, MAX_REGISTERS_PER_BLOCK);
+  READ(block_shared_bytes, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   return RCUDA_OK;
 }
 
@@ -100,10 +83,9 @@ rcuda_status rcuda_device_describe(int ordinal, rcuda_device *device, rcuda_erro
   *cell++ = rcuda_text_cell(device->compute_capability);
   *cell++ = rcuda_number_cell((double)memory_bytes);
   for (size_t i = 0; i < RCUDA_COUNT(attributes); i++) {
-    int value;
-    bool known =
-        rcuda_driver.device_attribute(&value, attributes[i].attribute, handle) == CUDA_SUCCESS;
-    *cell++ = known ? rcuda_number_cell(value) : (rcuda_cell){0};
+    int value = 0;
+    CUresult result = rcuda_driver.device_attribute(&value, attributes[i], handle);
+    *cell++ = rcuda_cell_if(result == CUDA_SUCCESS, value);
   }
   return RCUDA_OK;
 }

@@ -16,7 +16,7 @@ typedef struct {
   rcuda_cell cells[RCUDA_N_DEVICE_COLUMNS]; /* point into this struct: do not copy it */
 } rcuda_device;
 
-void rcuda_device_columns(rcuda_column columns[RCUDA_N_DEVICE_COLUMNS]);
+extern const rcuda_column rcuda_device_columns[RCUDA_N_DEVICE_COLUMNS];
 
 /* CUDA must be initialised. No context is needed or made. */
 rcuda_status rcuda_device_describe(int ordinal, rcuda_device *device, rcuda_error *err);

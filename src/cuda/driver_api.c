@@ -1,7 +1,5 @@
 #include "cuda/driver_api.h"
 
-#include "cuda/library.h"
-
 #define REQUIRE(member, symbol) {#symbol, &rcuda_driver.member, true},
 
 rcuda_driver_api rcuda_driver;

@@ -2,7 +2,7 @@
 #ifndef RCUDA_DRIVER_API_H
 #define RCUDA_DRIVER_API_H
 
-#include "base/status.h"
+#include "cuda/library.h"
 
 #include <cuda.h>
 
@@ -48,9 +48,7 @@
   X(stream_synchronize, cuStreamSynchronize)
 
 typedef struct {
-#define RCUDA_DECLARE(member, symbol) __typeof__(symbol) *(member);
-  RCUDA_DRIVER_FUNCTIONS(RCUDA_DECLARE)
-#undef RCUDA_DECLARE
+  RCUDA_DRIVER_FUNCTIONS(RCUDA_POINTER_TO)
 
   /* cudaProfiler.h is a package of its own, so these are declared here. */
   CUresult (*profiler_start)(void);

@@ -12,6 +12,9 @@ typedef struct {
   bool required;
 } rcuda_symbol;
 
+/* For a list of X(member, symbol): a member that points to the function that a header declares. */
+#define RCUDA_POINTER_TO(member, symbol) __typeof__(symbol) *(member);
+
 /* Fails with RCUDA_UNSUPPORTED and the loader's reason. */
 rcuda_status rcuda_library_open(const char *path, const rcuda_symbol *symbols, size_t n_symbols,
                                 rcuda_error *err);

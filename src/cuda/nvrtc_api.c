@@ -34,8 +34,7 @@ static void preload_builtins(const char *nvrtc_path) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc_path),
            nvrtc_path, major, minor);
-  rcuda_error ignored;
-  rcuda_library_open(path, NULL, 0, &ignored);
+  rcuda_library_open(path, NULL, 0, &(rcuda_error){0});
 }
 
 rcuda_status rcuda_nvrtc_load(const char *path, rcuda_error *err) {

@@ -1,7 +1,5 @@
 #include "cuda/perf_api.h"
 
-#include "cuda/library.h"
-
 #include <stdio.h>
 #include <string.h>
 

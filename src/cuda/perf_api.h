@@ -5,7 +5,6 @@
 #include "cuda/cupti_api.h"
 
 #include <cupti_pcsampling.h>
-#include <stdbool.h>
 
 /* The range profiler came with CUPTI 12.6. */
 #if __has_include(<cupti_range_profiler.h>)
@@ -53,10 +52,8 @@
   X(source_line, cuptiGetSassToSourceCorrelation)
 
 typedef struct {
-#define RCUDA_DECLARE(member, symbol) __typeof__(symbol) *(member);
-  RCUDA_COUNTER_FUNCTIONS(RCUDA_DECLARE)
-  RCUDA_SAMPLING_FUNCTIONS(RCUDA_DECLARE)
-#undef RCUDA_DECLARE
+  RCUDA_COUNTER_FUNCTIONS(RCUDA_POINTER_TO)
+  RCUDA_SAMPLING_FUNCTIONS(RCUDA_POINTER_TO)
 } rcuda_perf_api;
 
 extern rcuda_perf_api rcuda_perf;
@@ -65,6 +62,12 @@ extern rcuda_perf_api rcuda_perf;
  * an earlier library would refuse. */
 #define RCUDA_REQUEST(type, last, ...)                                                             \
   ((type){offsetof(type, last) + sizeof(__typeof__(((type *)0)->last)), __VA_ARGS__})
+
+/* Declares `name` as such parameters, makes the call, and returns from the function if it fails.
+ * The caller has `err`, and `doing` for rcuda_perf_check(). */
+#define RCUDA_PERF_TRY(name, function, type, ...)                                                  \
+  type name = RCUDA_REQUEST(type, __VA_ARGS__);                                                    \
+  RCUDA_TRY(rcuda_perf_check(rcuda_perf.function(&(name)), doing, err))
 
 /* From the CUPTI that is loaded. Each fails with RCUDA_UNSUPPORTED and the cure. */
 rcuda_status rcuda_perf_load_counters(rcuda_error *err);

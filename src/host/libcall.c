@@ -117,10 +117,9 @@ const char *rcuda_libcall(const void *work, int64_t *unwound_at_ns) {
 
   *unwound_at_ns = rcuda_now_ns();
   unwind(&now); /* takes the loader's lock, so not under ours */
-  pthread_mutex_lock(&lock);
+  RCUDA_HOLD(lock);
   int32_t code = now.name ? rcuda_dictionary_add(&names, rcuda_span_of(now.name)) : -1;
   now.name = code < 0 ? NULL : names.words[code];
   bucket[n_learnt++ % N_WAYS] = now;
-  pthread_mutex_unlock(&lock);
   return now.name;
 }

@@ -74,7 +74,7 @@ void rcuda_sample_own_cost(int64_t start_ns, int64_t cost_ns) {
 
 void rcuda_sample_for_other_thread(void) {
   if (!sampler.is_on) return;
-  pthread_mutex_lock(&sampler.others_lock);
+  RCUDA_HOLD(sampler.others_lock);
   if (sampler.is_on) {
     int64_t now_ns = rcuda_now_ns();
     int32_t stack = sampler.source->read_from_other_thread();
@@ -83,7 +83,6 @@ void rcuda_sample_for_other_thread(void) {
       sampler.others_repeat_ns = now_ns + REPEAT_NS;
     }
   }
-  pthread_mutex_unlock(&sampler.others_lock);
 }
 
 /* Returns whether the thread stayed blocked, with its clock at `cpu_ns`, while it was read. If it

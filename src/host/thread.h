@@ -23,6 +23,15 @@ rcuda_thread rcuda_this_thread(void);
 rcuda_status rcuda_start_thread(pthread_t *thread, void *(*run)(void *), void *data,
                                 rcuda_error *err);
 
+static inline void rcuda_unlock(pthread_mutex_t **held) {
+  pthread_mutex_unlock(*held);
+}
+
+/* Locks the mutex until the enclosing block is left. */
+#define RCUDA_HOLD(mutex)                                                                          \
+  __attribute__((cleanup(rcuda_unlock), unused)) pthread_mutex_t *held = &(mutex);                 \
+  pthread_mutex_lock(held)
+
 int64_t rcuda_read_clock_ns(clockid_t clock);
 void rcuda_sleep_ns(int64_t duration_ns);
 

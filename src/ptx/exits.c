@@ -1,21 +1,19 @@
 #include "ptx/exits.h"
 
 #include "base/array.h"
-#include "ptx/instructions.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
   rcuda_ptx_instruction at;
-  bool is_gone; /* a thread that gets here does nothing more */
+  bool is_end; /* a thread that gets here does nothing more */
 } step;
 
 typedef struct {
   step *steps;
   size_t n_steps;
-  rcuda_span *gone_labels;
-  size_t n_gone_labels;
+  rcuda_span *end_labels;
+  size_t n_end_labels;
 } flow;
 
 static bool is(const rcuda_ptx_instruction *instruction, const char *operation) {
@@ -26,9 +24,8 @@ static bool is(const rcuda_ptx_instruction *instruction, const char *operation) 
 static bool jumps_out(const flow *kernel, const rcuda_ptx_instruction *instruction) {
   if (!is(instruction, "bra")) return is(instruction, "ret") || is(instruction, "exit");
   rcuda_span target = instruction->operand;
-  for (size_t i = 0; target.size > 0 && i < kernel->n_gone_labels; i++) {
-    rcuda_span label = kernel->gone_labels[i];
-    if (label.size == target.size && memcmp(label.text, target.text, label.size) == 0) return true;
+  for (size_t i = 0; target.size > 0 && i < kernel->n_end_labels; i++) {
+    if (rcuda_ptx_is_same(kernel->end_labels[i], target)) return true;
   }
   return false;
 }
@@ -36,19 +33,19 @@ static bool jumps_out(const flow *kernel, const rcuda_ptx_instruction *instructi
 static bool falls_out(const flow *kernel, size_t index) {
   const rcuda_ptx_instruction *at = &kernel->steps[index].at;
   if (at->predicate.size == 0 && (is(at, "bra") || is(at, "trap"))) return false;
-  return index + 1 == kernel->n_steps || kernel->steps[index + 1].is_gone;
+  return index + 1 == kernel->n_steps || kernel->steps[index + 1].is_end;
 }
 
-static bool mark_gone_steps(flow *kernel) {
+static bool mark_ends(flow *kernel) {
   bool has_changed = false;
   for (size_t i = kernel->n_steps; i-- > 0;) {
     step *each = &kernel->steps[i];
-    if (each->is_gone) continue;
+    if (each->is_end) continue;
     bool is_label = each->at.label.size > 0;
-    each->is_gone = is_label ? falls_out(kernel, i)
-                             : each->at.predicate.size == 0 && jumps_out(kernel, &each->at);
-    if (each->is_gone && is_label) kernel->gone_labels[kernel->n_gone_labels++] = each->at.label;
-    has_changed = has_changed || each->is_gone;
+    each->is_end = is_label ? falls_out(kernel, i)
+                            : each->at.predicate.size == 0 && jumps_out(kernel, &each->at);
+    if (each->is_end && is_label) kernel->end_labels[kernel->n_end_labels++] = each->at.label;
+    has_changed = has_changed || each->is_end;
   }
   return has_changed;
 }
@@ -57,7 +54,7 @@ static bool mark_gone_steps(flow *kernel) {
 static rcuda_ptx_exit exit_at(const flow *kernel, size_t index, bool may_split) {
   const rcuda_ptx_instruction *at = &kernel->steps[index].at;
   rcuda_ptx_exit none = {0};
-  if (kernel->steps[index].is_gone || at->label.size > 0) return none;
+  if (kernel->steps[index].is_end || at->label.size > 0) return none;
   rcuda_ptx_exit before = {.position = at->text.text};
   bool jumps = jumps_out(kernel, at);
   bool falls = falls_out(kernel, index);
@@ -79,17 +76,17 @@ bool rcuda_ptx_find_exits(rcuda_span body, bool may_split, rcuda_ptx_exit **exit
     has_room = rcuda_reserve(&kernel.steps, &capacity, kernel.n_steps + 1, sizeof(step));
     if (has_room) kernel.steps[kernel.n_steps++] = (step){at, false};
   }
-  kernel.gone_labels = calloc(kernel.n_steps + 1, sizeof *kernel.gone_labels);
+  kernel.end_labels = calloc(kernel.n_steps + 1, sizeof *kernel.end_labels);
   *exits = calloc(kernel.n_steps + 1, sizeof **exits);
   *n_exits = 0;
-  has_room = has_room && kernel.gone_labels && *exits;
-  while (has_room && mark_gone_steps(&kernel))
+  has_room = has_room && kernel.end_labels && *exits;
+  while (has_room && mark_ends(&kernel))
     continue;
   for (size_t i = 0; has_room && i < kernel.n_steps; i++) {
     rcuda_ptx_exit found = exit_at(&kernel, i, may_split);
     if (found.position) (*exits)[(*n_exits)++] = found;
   }
   free(kernel.steps);
-  free(kernel.gone_labels);
+  free(kernel.end_labels);
   return has_room;
 }

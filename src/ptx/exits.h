@@ -6,7 +6,7 @@
 #ifndef RCUDA_PTX_EXITS_H
 #define RCUDA_PTX_EXITS_H
 
-#include "base/span.h"
+#include "ptx/syntax.h"
 
 typedef struct {
   const char *position; /* between two statements */
@@ -16,7 +16,7 @@ typedef struct {
 } rcuda_ptx_exit;
 
 /* In the order of the text. The caller frees *exits. False when memory runs out. Unless the warp
- * `may_split`, an exit comes before any branch that parts the leaving threads from the others. */
+ * `may_split`, an exit comes before any branch that divides the leaving threads from the others. */
 bool rcuda_ptx_find_exits(rcuda_span body, bool may_split, rcuda_ptx_exit **exits, size_t *n_exits);
 
 #endif

@@ -1,8 +1,4 @@
-#include "ptx/instructions.h"
-
-#include "ptx/tokens.h"
-
-#include <string.h>
+#include "ptx/syntax.h"
 
 static void skip_statement(rcuda_span *body) {
   for (rcuda_span token; (token = rcuda_ptx_token(body)).size > 0 && token.text[0] != ';';)

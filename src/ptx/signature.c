@@ -1,8 +1,4 @@
-#include "ptx/signature.h"
-
-#include "ptx/tokens.h"
-
-#include <string.h>
+#include "ptx/syntax.h"
 
 /* Takes the text up to the bracket that closes one already taken. */
 static rcuda_span take_enclosed(rcuda_span *rest, const char *open, const char *close) {
@@ -40,14 +36,10 @@ bool rcuda_ptx_next_kernel(rcuda_span *ptx, rcuda_ptx_kernel *kernel) {
 static size_t whole_number(rcuda_span digits) {
   size_t number = 0;
   for (size_t i = 0; i < digits.size; i++) {
-    if (digits.text[i] < '0' || digits.text[i] > '9') return 0;
+    if (!rcuda_is_digit(digits.text[i])) return 0;
     number = number * 10 + (size_t)(digits.text[i] - '0');
   }
   return number;
-}
-
-static bool same(rcuda_span a, rcuda_span b) {
-  return a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
 }
 
 /* A pointer and a 64-bit integer are both .u64. The compiler loads a pointer into a register and
@@ -55,15 +47,16 @@ static bool same(rcuda_span a, rcuda_span b) {
 static bool is_used_as_address(rcuda_span body, rcuda_span name) {
   rcuda_span holder = {body.text, 0};
   for (rcuda_span token; (token = rcuda_ptx_token(&body)).size > 0;) {
-    if (token.text[0] == '[' && holder.size > 0 && same(rcuda_ptx_token(&body), holder))
+    if (token.text[0] == '[' && holder.size > 0 &&
+        rcuda_ptx_is_same(rcuda_ptx_token(&body), holder))
       return true;
     bool loads = rcuda_span_starts(token, "ld.param");
     if (!loads && !rcuda_span_starts(token, "cvta.to.global")) continue;
     rcuda_span target = rcuda_ptx_token(&body);
     rcuda_ptx_token(&body); /* the comma */
     rcuda_span source = rcuda_ptx_token(&body);
-    if (loads && same(rcuda_ptx_token(&body), name)) holder = target;
-    if (!loads && holder.size > 0 && same(source, holder)) return true;
+    if (loads && rcuda_ptx_is_same(rcuda_ptx_token(&body), name)) holder = target;
+    if (!loads && holder.size > 0 && rcuda_ptx_is_same(source, holder)) return true;
   }
   return false;
 }

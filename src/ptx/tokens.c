@@ -1,6 +1,4 @@
-#include "ptx/tokens.h"
-
-#include <string.h>
+#include "ptx/syntax.h"
 
 static bool is_word_byte(char byte) {
   char letter = rcuda_ascii_lower(byte);

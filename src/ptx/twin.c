@@ -1,8 +1,6 @@
 #include "ptx/twin.h"
 
 #include "ptx/exits.h"
-#include "ptx/signature.h"
-#include "ptx/tokens.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,9 +23,9 @@
   "ld.param.u64 %rcuda_stamp, [rcuda_stamps];\n"                                                   \
   "mad.wide.u32 %rcuda_stamp, %rcuda_a, 16, %rcuda_stamp;\n"
 
-/* The block's first thread writes the whole stamp. An end that this overwrites was earlier than
- * that thread's own will be. Here the timer is read last, and at the end first, to leave our own
- * work out. */
+/* The block's first thread writes the whole stamp. Any end that this overwrites is earlier than
+ * that thread's own. The timer is read last here, and first at the end, to leave our own work out.
+ */
 /* clang-format off */
 static const char stamp_start[] =
     OPEN_SCOPE
@@ -48,7 +46,7 @@ static const char stamp_start[] =
     "rcuda_started:\n"
     "}\n";
 
-/* The lowest of the lanes in %rcuda_a speaks for them all. */
+/* The lowest of the lanes in %rcuda_a stamps for them all. */
 static const char stamp_end[] =
     "mov.u64 %rcuda_now, %globaltimer;\n"
     "mov.u32 %rcuda_b, %lanemask_lt;\n"
@@ -101,8 +99,8 @@ static bool a_function_exits(rcuda_span ptx) {
   return MENTIONS(((rcuda_span){outside, (size_t)(ptx.text - outside)}), "exit");
 }
 
-/* A twin would miss the end of a thread that exits in a function, have its own copy of a variable
- * declared in the body, and find blocks that are cancelled or not counted by the grid. */
+/* A twin would be wrong if a thread exits in a function (it misses that end), if the body declares
+ * a variable (it gets its own copy), or if blocks are cancelled or not counted by the grid. */
 static bool can_have_twin(const rcuda_ptx_kernel *kernel, bool functions_exit) {
   return !(functions_exit && MENTIONS(kernel->body, "call")) &&
          !MENTIONS(kernel->body, ".global", ".const", "clusterlaunchcontrol") &&

@@ -24,7 +24,9 @@ SEXP rcuda_call_package(const char *function, SEXP argument) {
 
 void rcuda_stop_on_error(rcuda_status status, const rcuda_error *err) {
   if (status == RCUDA_OK) return;
-  rcuda_call_package("stop_from_core", PROTECT(rcuda_describe_error(status, err)));
+  bool is_from_cuda = status == RCUDA_DRIVER || status == RCUDA_BUSY;
+  rcuda_call_package(is_from_cuda ? "stop_from_cuda" : "stop_from_core",
+                     PROTECT(rcuda_describe_error(status, err)));
   UNPROTECT(1);
 }
 

@@ -90,3 +90,45 @@ test_that("configure finds the headers in each layout, and says so", {
   configure("R_LIBS", "cuda12.8/nvidia", rep("cuda_cupti/include", 2))
   configure("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia", rep("cu13/include", 2))
 })
+
+test_that("nothing is written into R's contexts unless each field is where we expect it", {
+  code <- paste(readLines(project_file("src", "r", "live", "contexts.c")), collapse = "\n")
+  others <- project_file("src", c("r/live/objects.c", "host/peek.c", "host/loader.c"))
+  writes_with <- function(field, moved) {
+    expect_match(code, field, fixed = TRUE)
+    built <- c_library(
+      basename(tempfile(fileext = ".so")),
+      "-D_GNU_SOURCE",
+      paste0("-I", c(project_file("src"), R.home("include"))),
+      file_with(sub(field, moved, code, fixed = TRUE), ".c"),
+      others,
+      test_path("core", "contexts.c")
+    )
+    callr::r(args = list(built), function(built) {
+      dyn.load(built)
+      check <- compiler::cmpfun(function() .Call("check_contexts", sys.call()))
+      count <- compiler::cmpfun(function() .Call("count_writes", pairlist(NULL)))
+      if (check()) count()
+    })
+  }
+  expect_equal(writes_with("on_exit;", "on_exit;"), 2)
+  expect_equal(writes_with("environment, on_exit;", "on_exit, environment;"), 0)
+  expect_equal(
+    writes_with("caller, call, environment, on_exit;", "on_exit, call, environment, caller;"),
+    0
+  )
+  expect_equal(
+    writes_with(
+      "uintptr_t cleanup_data;\n  void *unused_mark;",
+      "void *unused_mark; uintptr_t cleanup_data;"
+    ),
+    0
+  )
+  expect_equal(
+    writes_with(
+      "void (*cleanup)(void *);\n  uintptr_t cleanup_data;",
+      "uintptr_t cleanup_data; void (*cleanup)(void *);"
+    ),
+    0
+  )
+})

@@ -152,7 +152,7 @@ test_that("while R runs and collects, another thread's launch has a line that R 
   ))
   by_pool <- info$srcline[rep(c(FALSE, TRUE), c(1, 500))]
   expect_length(by_pool, 10000)
-  # Line 3 is that of the loop round both, and line 4 the neighbour.
+  # Line 3 is that of the loop around both, and line 4 the neighbour.
   expect_equal(setdiff(by_pool, c(2, 3, 5, NA)), integer())
   expect_gt(mean(!is.na(by_pool)), 0.5)
 })
@@ -365,4 +365,22 @@ test_that("with no srcrefs, what the block defines or captures is as it is witho
   expect_identical(first$bytes[1:2], first$plain_bytes)
   expect_identical(profile_script(script, keep_source = FALSE)$bytes, first$bytes)
   expect_length(unlist(lapply(first$bytes, grepRaw, pattern = "another statement")), 0)
+})
+
+test_that("where R's contexts cannot be written, lines are right and forked children are named", {
+  info <- profile_script(c(
+    alternating,
+    "profileCUDA(launch())",
+    "# The check of the fields fails in a call that has an on.exit() of its own.",
+    "code <- c('function() { on.exit(NULL)', '.Call(rcuda_c_check_stack, sys.call(), 2L, code[2])', '}')",
+    "scope <- list2env(list(code = code), parent = asNamespace('RCUDA'))",
+    "check <- compiler::cmpfun(eval(parse(text = code, keep.source = TRUE)[[1]], scope))",
+    "attr(check, 'srcref') <- NULL; stopifnot(check())",
+    "said <- NULL; note <- function(w) { said <<- conditionMessage(w); invokeRestart('muffleWarning') }",
+    "work <- function() { alternate(); parallel::mccollect(parallel::mcparallel(1)) }",
+    "info <- withCallingHandlers(profileCUDA(work()), rcuda_worker = note)",
+    "attr(info, 'said') <- said"
+  ))
+  expect_identical(info$srcline, rep(2:3, 5000))
+  expect_match(attr(info, "said"), "cannot follow forks")
 })

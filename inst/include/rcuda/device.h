@@ -111,27 +111,27 @@ struct reading {
 
 struct stopwatch {
   unsigned zero, start_ns;
-  u64 rehearsal, start;
+  u64 empty_start, start;
 
   template <class... Values>
   __device__ __forceinline__ reading stop(const Values &...values) const {
     u64 end = read_clock_after(await(zero, values...));
     unsigned end_ns = read_nanoseconds();
-    /* Held, so that the subtraction does not land inside the stretch. */
-    u64 begun = rehearsal;
+    /* Held, so that the subtraction does not land inside the section. */
+    u64 begun = empty_start;
     hold(zero, (unsigned)end, begun);
     return reading{end - start, start - begun, end_ns - start_ns};
   }
 };
 
-/* An empty stretch comes first, with the same instructions. Its length is the timer's cost. */
+/* An empty section comes first, with the same instructions. Its length is the timer's cost. */
 template <class... Values> RCUDA_INLINE stopwatch start(Values &&...values) {
   stopwatch watch;
   asm volatile("ld.u32 %0, [%1];" : "=r"(watch.zero) : "l"(&rcuda_timers_v1.zero));
   read_clock_after(await(watch.zero, values...)); /* only for its wait */
   watch.start_ns = read_nanoseconds();
-  watch.rehearsal = read_clock_after(await(watch.zero, values...));
-  hold(watch.zero, (unsigned)watch.rehearsal, values...);
+  watch.empty_start = read_clock_after(await(watch.zero, values...));
+  hold(watch.zero, (unsigned)watch.empty_start, values...);
   watch.start = read_clock_after(await(watch.zero, values...));
   hold(watch.zero, (unsigned)watch.start, values...);
   return watch;
@@ -166,7 +166,7 @@ template <u64 key, unsigned size> RCUDA_INLINE void record(const char (&name)[si
   unsigned n_alike = __popc(__ballot_sync(lanes, is_like_leader));
   if (lane == leader || !is_like_leader) {
     atomicAdd(&slot_of(key, name)->bins[bin], (u64)(is_like_leader ? n_alike : 1));
-    /* Long beside a step of the nanosecond timer, and too short for its 32 bits to wrap. */
+    /* Much longer than a step of the nanosecond timer, but too short for its 32 bits to wrap. */
     if (time.cycles >= 1 << 16 && time.cycles < 1 << 29) {
       atomicAdd(&rcuda_timers_v1.long_cycles, time.cycles + time.cost);
       atomicAdd(&rcuda_timers_v1.long_ns, (u64)time.ns);

@@ -22,7 +22,7 @@ typedef struct {
 #define RCUDA_TIMER_NUMBERS(X)                                                                     \
   X(count) X(mincycles) X(mediancycles) X(maxcycles) X(mintime) X(mediantime) X(maxtime) X(mhz)
 
-/* NULL for a slot that has counted nothing. It ends the name, which a stray write may have hit. */
+/* NULL for a slot that has counted nothing. It terminates the name, in case of a stray write. */
 static inline const char *rcuda_timer_name(rcuda_timer_table *table, int slot) {
   rcuda_timer_histogram *histogram = &table->slots[slot];
   histogram->name[RCUDA_TIMER_NAME_BYTES - 1] = '\0';

@@ -21,10 +21,10 @@ typedef struct {
 } rcuda_timer_histogram;
 
 typedef struct {
-  unsigned long long zero;                   /* as no compiler can know */
-  unsigned long long long_cycles, long_ns;   /* sums over long stretches, for the clock's rate */
+  unsigned long long zero;                   /* always 0, which no compiler can know */
+  unsigned long long long_cycles, long_ns;   /* sums over long sections, for the clock's rate */
   unsigned long long keys[RCUDA_MAX_TIMERS]; /* hashes of the names; 0 is a free slot */
-  rcuda_timer_histogram slots[RCUDA_MAX_TIMERS + 1]; /* the last takes those that found none */
+  rcuda_timer_histogram slots[RCUDA_MAX_TIMERS + 1]; /* the last is for names with no slot */
 } rcuda_timer_table;
 
 #ifdef __CUDACC__

@@ -20,8 +20,7 @@ SEXP rcuda_c_device_properties(SEXP ordinal_sexp) {
   rcuda_device device;
   rcuda_error err;
   rcuda_stop_on_error(rcuda_device_describe(Rf_asInteger(ordinal_sexp), &device, &err), &err);
-  rcuda_column columns[RCUDA_N_DEVICE_COLUMNS];
-  rcuda_device_columns(columns);
+  const rcuda_column *columns = rcuda_device_columns;
   SEXP properties = PROTECT(rcuda_new_named_list(RCUDA_N_DEVICE_COLUMNS));
   for (size_t i = 0; i < RCUDA_N_DEVICE_COLUMNS; i++) {
     rcuda_set_element(properties, i, columns[i].name, cell_sexp(columns[i].type, device.cells[i]));

@@ -2,8 +2,6 @@
 
 #include "privacy/tokens.h"
 
-#include <string.h>
-
 /* A chain that another thread is changing may seem to have no end. */
 enum { MOST_SCOPES = 256 };
 

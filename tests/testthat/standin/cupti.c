@@ -1,4 +1,4 @@
-/* Each record is kept behind its size, since only the real CUPTI knows the sizes of its kinds. */
+/* Each record is stored after its size, since only the real CUPTI knows the sizes of its kinds. */
 #include "recording.h"
 #include "standin.h"
 
@@ -267,8 +267,7 @@ typedef struct {
   uint32_t first_correlation;
 } playback;
 
-/* Moves a recorded time to the present. The margin covers calls that began before the first record.
- */
+/* Moves a recorded time to the present, with a margin for calls begun before the first record. */
 static uint64_t replayed(playback *play, uint64_t recorded_ns) {
   if (play->first_ns == 0) play->first_ns = recorded_ns - 5000000;
   uint64_t ns = play->begin_ns + recorded_ns - play->first_ns;
