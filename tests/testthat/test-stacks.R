@@ -372,7 +372,7 @@ test_that("where R's contexts cannot be written, lines are right and forked chil
     alternating,
     "profileCUDA(launch())",
     "# The check of the fields fails in a call that has an on.exit() of its own.",
-    "code <- c('function() { on.exit(NULL)', '.Call(rcuda_c_check_stack, sys.call(), 2L, code[2])', '}')",
+    "code <- c('function() { on.exit(1)', '.Call(rcuda_c_check_stack, sys.call(), 2L, code[2])', '}')",
     "scope <- list2env(list(code = code), parent = asNamespace('RCUDA'))",
     "check <- compiler::cmpfun(eval(parse(text = code, keep.source = TRUE)[[1]], scope))",
     "attr(check, 'srcref') <- NULL; stopifnot(check())",
