@@ -6,14 +6,11 @@ waits_s <- c(free = 3, answer = 300, travel = 1)
 
 # Each node's state: "free", "busy", "died" or "stopped". Those that are not wanted are "unwanted".
 probe_nodes <- function(nodes, is_wanted) {
-  if (inherits(nodes[[1]], "miraiDaemon") && !dispatcher_falls_idle()) {
+  is_mirai <- inherits(nodes[[1]], "miraiDaemon")
+  if (is_mirai && !dispatcher_falls_idle(nodes[[1]]$compute)) {
     return(rep("busy", length(nodes)))
   }
-  states <- ifelse(
-    is_wanted | inherits(nodes[[1]], c("miraiNode", "miraiDaemon")),
-    "free",
-    "unwanted"
-  )
+  states <- ifelse(is_wanted | is_mirai, "free", "unwanted")
   answers <- call_nodes(nodes, vector("list", length(nodes)), states, waits_s[["free"]])
   vapply(answers, function(answer) answer$failure %||% "free", "")
 }
@@ -21,9 +18,6 @@ probe_nodes <- function(nodes, is_wanted) {
 # Evaluates each node's element of `code` there. Returns for each a list with its `value`, or with
 # a state as its `failure`. A busy node is not waited for, and evaluates it when it gets to it.
 call_nodes <- function(nodes, code, states, wait_s = waits_s[["answer"]]) {
-  if (inherits(nodes[[1]], "miraiNode")) {
-    return(call_mirai_nodes(nodes, code, sum(states == "free"), wait_s))
-  }
   if (inherits(nodes[[1]], "miraiDaemon")) {
     return(call_mirai_daemons(nodes, code, sum(states == "free"), wait_s))
   }

@@ -21,8 +21,8 @@ serve_request <- function(request) {
       request$command,
       open = if (is_known) list(log = service$profiler$path) else serve_open(request),
       start = if (is_serving(service)) cudaStartProfiler(),
-      stop = serve_stop(service, request$finish),
-      read = serve_read(service, request$offsets[[process_key(this_process())]]),
+      stop = serve_stop(service, request$finish, request$title),
+      read = list(piece = memCompress(read_piece(service$profiler$path, request$offset), "gzip")),
       close = serve_close(service)
     )
   }
@@ -37,7 +37,7 @@ serve_open <- function(request) {
   if (profiler_is_open()) {
     return(list(refusal = "is already being profiled. Call cudaStopProfiler(finish = TRUE) there."))
   }
-  is_local <- request$host == this_process()$host && file.access(request$folder, 2) == 0
+  is_local <- request$host == Sys.info()[["nodename"]] && file.access(request$folder, 2) == 0
   log <- tempfile("worker", if (is_local) request$folder else tempdir(check = TRUE))
   config <- tempfile(tmpdir = dirname(log))
   on.exit(unlink(config))
@@ -54,29 +54,24 @@ is_serving <- function(service) {
   identical(service$profiler, the$profiler) && profiler_is_open()
 }
 
-serve_stop <- function(service, finish) {
+serve_stop <- function(service, finish, title) {
   profiler <- service$profiler
   if (is_serving(service)) {
     service$has_finished <- finish
     cudaStopProfiler(finish)
   }
   # Asking the driver for its GPUs would initialise CUDA, which the worker's children could then not use.
-  lack <- if (Sys.getenv("CUDA_VISIBLE_DEVICES", "0") %in% c("", "-1")) {
+  missing <- if (Sys.getenv("CUDA_VISIBLE_DEVICES", "0") %in% c("", "-1")) {
     "has no GPU, as CUDA_VISIBLE_DEVICES hides them all."
   } else if (!is_serving(service) && !service$has_finished) {
     "ended its capture early, as cudaStopProfiler(finish = TRUE) there does."
   }
-  title <- worker_title(c(this_process(), process = profiler$process))
   problems <- with_title(profiler$problems, title)
-  if (!is.null(lack)) {
-    problems <- c(problems, list(new_problem("worker", paste(title, lack))))
+  if (!is.null(missing)) {
+    problems <- c(problems, list(new_problem("worker", paste(title, missing))))
   }
   size <- file.size(profiler$path)
   list(size = size, settled = profiler$own_bytes %||% size, problems = problems)
-}
-
-serve_read <- function(service, offset) {
-  if (!is.null(offset)) list(piece = memCompress(read_piece(service$profiler$path, offset), "gzip"))
 }
 
 serve_close <- function(service) {

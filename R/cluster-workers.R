@@ -16,15 +16,6 @@ new_worker <- function(node, process, folder) {
   )
 }
 
-this_process <- function() {
-  list(host = Sys.info()[["nodename"]], pid = Sys.getpid())
-}
-
-# Of a worker, a reply or this_process().
-process_key <- function(process) {
-  paste(process$host, process$pid)
-}
-
 # For each state of a node, what completes "Worker 1 ...".
 unreachable <- c(
   busy = "was busy with a task. Wait for its result first.",
@@ -73,13 +64,13 @@ reply_to_caller <- function(request) {
 
 # Returns call_nodes()'s answers. The `token` tells this profiler's requests from an earlier one's.
 send_request <- function(profiler, request, states) {
-  workers <- profiler$cluster$workers
   request <- c(request, list(protocol = worker_protocol, token = basename(profiler$folder)))
   reply <- bare_function(reply_to_caller)
-  code <- lapply(workers, function(worker) {
-    as.call(list(reply, c(request, process = worker$process)))
+  code <- lapply(profiler$cluster$workers, function(worker) {
+    own <- list(process = worker$process, title = worker_title(worker))
+    as.call(list(reply, c(request, own, offset = file.size(worker$copy))))
   })
-  call_nodes(lapply(workers, `[[`, "node"), code, states)
+  call_nodes(lapply(profiler$cluster$workers, `[[`, "node"), code, states)
 }
 
 # Sets up a profiler on each free worker. Those whose state is "unwanted" are left as they are.
@@ -89,40 +80,33 @@ open_workers <- function(profiler, states) {
   } else {
     lapply(states, function(state) list(failure = state))
   }
-  seen <- character()
   for (i in which(states != "unwanted")) {
     worker <- profiler$cluster$workers[[i]]
     reply <- answers[[i]]$value
-    if (is.null(reply) || process_key(reply) %in% seen) {
+    if (is.null(reply)) {
       state <- if (states[i] == "busy") "busy" else answers[[i]]$failure %||% "died"
       drop_worker(profiler, worker, why_unreachable(worker, state))
     } else {
       list2env(list(host = reply$host, pid = reply$pid, log = reply$log), worker)
       take_reply(profiler, worker, reply)
     }
-    seen <- c(seen, process_key(reply))
   }
 }
 
-# Sets each active worker's `reply`, or `is_late`, or drops it. A reply says whose it is, as under
-# mirai it may come through any node.
+# Sets each active worker's `reply`, or `is_late`, or drops it.
 ask_workers <- function(profiler, request, states) {
   answers <- send_request(profiler, request, states)
-  replies <- Filter(length, lapply(answers, `[[`, "value"))
-  keys <- vapply(replies, process_key, "")
   for (i in which(vapply(profiler$cluster$workers, `[[`, NA, "is_active"))) {
     worker <- profiler$cluster$workers[[i]]
-    own_replies <- replies[keys == process_key(worker)]
-    state <- c(answers[[i]]$failure, unlist(lapply(answers, `[[`, "failure")), "died")[1]
-    worker$is_late <- length(own_replies) == 0 && state == "busy"
-    for (reply in own_replies) {
-      take_reply(profiler, worker, reply)
-    }
-    if (length(own_replies) == 0 && !worker$is_late) {
+    failure <- answers[[i]]$failure
+    worker$is_late <- identical(failure, "busy")
+    if (is.null(failure)) {
+      take_reply(profiler, worker, answers[[i]]$value)
+    } else if (!worker$is_late) {
       # A worker that was stopped finishes its log as it quits.
-      is_done <- function() state != "stopped" || !has_local_log(worker) || ends_in_stop(worker$log)
-      wait_until(is_done, waits_s[["travel"]])
-      drop_worker(profiler, worker, why_unreachable(worker, state))
+      has_quit <- function() !has_local_log(worker) || ends_in_stop(worker$log)
+      wait_until(has_quit, if (failure == "stopped") waits_s[["travel"]] else 0)
+      drop_worker(profiler, worker, why_unreachable(worker, failure))
     }
   }
 }

@@ -11,6 +11,9 @@ as_nodes <- function(cluster) {
   if (!inherits(cluster, "cluster") || length(cluster) == 0) {
     stop_argument("cluster", "a cluster, as parallel::makeCluster() returns, or TRUE", cluster)
   }
+  if (inherits(cluster[[1]], "miraiNode")) {
+    cluster <- mirai_daemons(attr(cluster[[1]], "id"), length(cluster))
+  }
   nodes <- structure(unclass(cluster), names = paste("worker", seq_along(cluster)))
   nodes[!duplicated(lapply(seq_along(nodes), function(i) nodes[[i]][["con"]] %||% -i))]
 }
@@ -23,7 +26,7 @@ new_cluster <- function(nodes, settings, folder) {
       command = "open",
       config = settings$config_bytes,
       arguments = c(settings[c("format", "kernels")], settings$limits),
-      host = this_process()$host,
+      host = Sys.info()[["nodename"]],
       folder = folder
     ),
     backend = NULL # future's, while follow_relaunches() watches it
@@ -134,24 +137,23 @@ fetch_logs <- function(profiler, states) {
     worker$settled <- worker$reply$settled
     worker$size <- worker$reply$size
   }
-  is_behind <- function(worker) isTRUE(file.size(worker$copy) < worker$size)
-  while (length(behind <- Filter(is_behind, answering())) > 0) {
-    offsets <- lapply(behind, function(worker) file.size(worker$copy))
-    names(offsets) <- vapply(behind, process_key, "")
-    ask_workers(profiler, list(command = "read", offsets = offsets), states)
-    for (worker in Filter(is_behind, answering())) {
-      append_piece(worker$copy, memDecompress(worker$reply$piece, "gzip"))
-      if (file.size(worker$copy) == offsets[[process_key(worker)]]) {
+  behind <- function() Filter(function(x) isTRUE(file.size(x$copy) < x$size), answering())
+  while (length(behind()) > 0) {
+    ask_workers(profiler, list(command = "read"), states)
+    for (worker in behind()) {
+      if (!append_piece(worker$copy, memDecompress(worker$reply$piece, "gzip"))) {
         drop_worker(profiler, worker, "has a log that could not be copied. Check both disks.")
       }
     }
   }
 }
 
+# Returns whether the file has grown.
 append_piece <- function(path, bytes) {
+  size <- file.size(path)
   connection <- file(path, "ab")
-  on.exit(close(connection))
-  writeBin(bytes, connection)
+  tryCatch(writeBin(bytes, connection), finally = close(connection))
+  file.size(path) > size
 }
 
 # The copies of the workers' logs, named by process.

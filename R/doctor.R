@@ -1,7 +1,7 @@
 #' Check that this machine can profile
 #'
 #' Shows the driver, the devices, which CUPTI and NVRTC are used, and whether hardware counters are
-#' allowed, and traces one real kernel. Each lack comes with its cure. It initialises CUDA. It also
+#' allowed, and traces one real kernel. Whatever is missing comes with its cure. It initialises CUDA. It also
 #' shows the library that a job script must inject: see [profileProgram()].
 #'
 #' CUPTI is the one already loaded in the process, else the one that the environment variable

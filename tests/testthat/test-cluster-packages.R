@@ -20,6 +20,22 @@ test_that("a cluster of mirai's is profiled", {
   expect_equal(summary(info, by = "call")$call, "FUN")
 })
 
+test_that("a cluster of mirai's that is stopped, in the code or before it, is named", {
+  skip_unless_tested_r_has("mirai", "2.5.0")
+  result <- with_standin({
+    cluster <- new_workers(2, make = mirai::make_cluster)
+    during <- outcome_of(profileCUDA(cluster = cluster, {
+      parallel::parLapply(cluster, 3:4, launch_kernels)
+      parallel::stopCluster(cluster)
+    }))
+    list(during = during, before = outcome_of(profileCUDA(1, cluster = cluster)))
+  })
+  expect_setequal(kernel_counts(result$during$value), c(0, 3, 4))
+  for (outcome in result) {
+    expect_condition_like(outcome$warnings[[1]], "rcuda_worker", "Worker 2.* was stopped")
+  }
+})
+
 test_that("TRUE takes mirai's daemons, with or without a dispatcher, and leaves their random numbers", {
   skip_unless_tested_r_has("mirai", "2.5.0")
   for (dispatcher in c(TRUE, FALSE)) {
