@@ -26,7 +26,7 @@ kernel_facts <- function(x, operations, tables) {
   rows <- rows_of_kind(operations, "kernel")
   own <- c("row", "id", "start", "end", "gputime", "each", "count", "stack", "place")
   launches <- take_rows(operations[own], rows)
-  if (!is.null(tables[["sm"]])) {
+  if (nrow(tables$sm) > 0) {
     operations$balance <- sm_balance(tables$sm, operations$id)
   }
   keys <- c("method", "name", "device", "libcall", "framework", "balance", kernel_traits())
@@ -36,7 +36,7 @@ kernel_facts <- function(x, operations, tables) {
   distinct <- take_rows(operations, rows[first_of_groups(launches$kernel)])
   distinct <- with_columns(with_amounts(distinct, kernel_traits()), list(balance = NA_real_))
   distinct$run <- x$run[distinct$row]
-  shapes <- launch_occupancy(structure(distinct, tables = side_tables(x)))
+  shapes <- launch_occupancy(x, distinct)
   computing <- merge_intervals(launches$start, launches$end)
   launches$alone <- share_run_alone(launches, distinct$device[launches$kernel], computing)
   list(
@@ -100,7 +100,6 @@ share_run_alone <- function(launches, device, computing) {
 
 # The mean of the SMs' busy times over the longest, for each of the launches `ids`.
 sm_balance <- function(sm, ids) {
-  sm <- typed_table(sm, list(id = NA_integer_, counter = NA_character_, value = NA_real_))
   sm <- take_rows(sm, sm$counter %in% c("busytime", "active_cycles"))
   balance <- vapply(split(sm$value, sm$id), function(values) mean(values) / max(values), 1)
   unname(balance[match(ids, as.integer(names(balance)))])

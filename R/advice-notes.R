@@ -8,7 +8,7 @@ advice_notes <- function(x, findings) {
   }
   c(
     unexplained_idle_note(x) %||%
-      if (nrow(findings) == 0 && !lacks_records(side_tables(x)$events)) {
+      if (nrow(findings) == 0 && !any(run_trust(x)$lacks_records)) {
         "Nothing that this profile shows is worth changing."
       },
     saturation_note(x, findings),
@@ -20,8 +20,7 @@ advice_notes <- function(x, findings) {
 
 # A log with no samples of R's stack must not pass for healthy.
 unexplained_idle_note <- function(x) {
-  tables <- side_tables(x)
-  if (NROW(tables[["samples"]]) == 0 && is_whole_profile(x) && has_true_gaps(tables$events)) {
+  if (nrow(table_of(x, "samples")) == 0 && has_true_gaps(x)) {
     idle <- 1 - max(gpu_loads(x)$share)
     if (isTRUE(idle > thresholds$mostly_idle)) {
       sprintf(
@@ -58,41 +57,29 @@ saturation_note <- function(x, findings) {
 }
 
 idle_note <- function(x) {
-  tables <- side_tables(x)
-  if (was_replayed(tables$events)) {
-    "Counters hide idle time: for advice on that, profile again without them."
-  } else if (!has_true_gaps(tables$events)) {
-    c(
-      lost_records(tables$events),
-      unrecorded_note(tables$events),
-      "With records missing, there is no advice on idle time."
-    )
-  } else if (!is_whole_profile(x)) {
-    "For advice on idle time and memory, give the whole profile."
-  } else if (!all(tables$runs$source %in% "RCUDA") || is_injected_profile(x)) {
-    "This log does not say what the host did while the GPU was idle. One from profileCUDA() does."
-  }
+  trust <- run_trust(x)
+  switch(
+    idle_obstacle(x),
+    replayed = "Counters hide idle time: for advice on that, profile again without them.",
+    dropped = c(missing_record_notes(x), "With records missing, there is no advice on idle time."),
+    partial = "For advice on idle time and memory, give the whole profile.",
+    if (any(!trust$is_own | trust$is_injected)) {
+      "This log does not say what the host did while the GPU was idle. One from profileCUDA() does."
+    }
+  )
 }
 
-# The config's options that the rules use, each with the column or table that shows it was on.
-advice_options <- c(
-  rstack = "stacks",
-  apitrace = "api",
-  memorytrace = "memory",
-  gridsize3d = "gridsizeX",
-  threadblocksize = "threadblocksizeX",
-  regperthread = "regperthread",
-  stasmemperblock = "stasmemperblock",
-  dynsmemperblock = "dynsmemperblock",
-  localmemperthread = "localmemperthread",
-  memtransfersize = "memtransfersize",
-  memtransferhostmemtype = "memtransferhostmemtype"
+# The tables and columns that the rules use.
+advice_inputs <- c(
+  c("stacks", "api", "memory", "gridsizeX", "threadblocksizeX", "regperthread", "stasmemperblock"),
+  c("dynsmemperblock", "localmemperthread", "memtransfersize", "memtransferhostmemtype")
 )
 
 option_note <- function(x) {
-  lacking <- names(advice_options)[!advice_options %in% c(names(x), names(side_tables(x)))]
-  lacking <- setdiff(lacking, if (is_injected_profile(x)) "rstack")
-  if (length(lacking) > 0 && "RCUDA" %in% side_tables(x)$runs$source) {
+  trust <- run_trust(x)
+  lacking <- options_giving(setdiff(advice_inputs, c(names(x), table_names(x))))
+  lacking <- setdiff(lacking, if (any(trust$is_injected)) "rstack")
+  if (length(lacking) > 0 && any(trust$is_own)) {
     sprintf("With these options in the config, more rules would apply: %s.", toString(lacking))
   } else if ("numCalls" %in% names(x) && any(launch_counts(x) > 1)) {
     "More rules would apply to a trace, as from nvprof --print-gpu-trace or nsys export --type sqlite."
@@ -110,7 +97,7 @@ counter_note <- function(x) {
   )]
   is_counted <- vapply(needed, function(factors) any(names(factors) %in% names(x)), NA)
   if (!all(is_counted) && length(rows_of_kind(x, "kernel")) > 0) {
-    profiler <- if (is_injected_profile(x)) "profileProgram" else "profileCUDA"
+    profiler <- if (any(run_trust(x)$is_injected)) "profileProgram" else "profileCUDA"
     sprintf("To look inside the kernels, use %s(..., counters = \"advice\").", profiler)
   }
 }

@@ -79,7 +79,10 @@ main_callee <- function(run, idle) {
   # A function that is evaluating the user's argument is not where the time goes.
   on_line <- innermost_rows(parent_rows(run$stacks), !is.na(run$stacks$line))
   callee <- replace(tree$of_frame, which(tree$of_frame == tree$of_frame[on_line]), NA)
-  totals <- with_callees(tree, sum_by(idle$saving, callee[idle$stack], length(tree$path)))
+  totals <- with_descendants(
+    sum_by(idle$saving, callee[idle$stack], length(tree$path)),
+    tree$parent
+  )
   innermost <- utils::tail(tree$name[totals > sum(idle$saving) / 2], 1)
   is_users <- innermost %in% run$stacks$name[is.na(run$stacks$package)]
   if (isFALSE(is_users)) sprintf(", mostly in %s()", innermost)

@@ -41,31 +41,27 @@ runs_under_review <- function(x, timelines, wants_rows) {
   operations$run <- run_factor(x)
   operations <- split_by_run(operations)
   busy <- busy_times(x)
-  tables <- lapply(side_tables(x), split_by_run)
+  tables <- run_tables(x, c(timeline_tables, "runs", "devices", "memory", "sm"))
+  trust <- split_by_run(run_trust(x))
   lapply(names(operations), function(name) {
     run <- list2env(list(name = name, is_whole = is_whole, wants_rows = wants_rows))
     run$busy <- merge_shifted(busy[[name]], 0)
-    review_run(run, x, operations[[name]], lapply(tables, `[[`, name), timelines[[name]])
+    review_run(run, x, operations[[name]], tables[[name]], trust[[name]], timelines[[name]])
   })
 }
 
 # `run` is an environment, as the rules take its idle time in turn. It is `busy` when any of its GPUs is.
-review_run <- function(run, x, operations, tables, timeline) {
-  tables[names(host_table_columns)] <- Map(
-    typed_table,
-    tables[names(host_table_columns)],
-    host_table_columns
-  )
+review_run <- function(run, x, operations, tables, trust, timeline) {
   run$stacks <- tables$stacks
   run$devices <- tables$devices
   delayedAssign("tree", call_tree(tables$stacks), assign.env = run)
   run$places <- stack_places(tables$stacks)
-  is_undisturbed <- run$is_whole && has_true_gaps(tables$events)
+  is_undisturbed <- run$is_whole && trust$has_true_gaps
   has_gaps <- is_undisturbed && length(run$busy$start) > 0
   run$walltime <- if (is_undisturbed) as_amounts(tables$runs$walltime) else NA_real_
   run$busy_time <- sum(run$busy$end - run$busy$start)
   run$gputime <- sum(operations$gputime, na.rm = TRUE)
-  run$is_from_r <- tables$runs$source %in% "RCUDA"
+  run$is_from_r <- trust$is_own
   run$knows_r <- has_gaps && nrow(tables$samples) > 0
 
   operations$end <- operations$start + operations$gputime
@@ -86,20 +82,12 @@ review_run <- function(run, x, operations, tables, timeline) {
   run
 }
 
-# Where kernels were replayed or records lost, the GPU may have been at work when it seems idle.
-has_true_gaps <- function(events) {
-  !was_replayed(events) && !lacks_records(events)
-}
-
 # For each frame, a number for the user's line and function there, or 0 if neither is known.
 stack_places <- function(stacks) {
-  at <- user_locations(stacks, seq_len(nrow(stacks)))
+  at <- user_locations(stacks)
   # Without line numbers, one statement can stand for a whole program.
   number <- group_numbers(list(at$site, replace(at$rfunction, !is.na(at$srcline), NA)))
-  new_frame(
-    c(at, list(number = replace(number, is.na(at$site) & is.na(at$rfunction), 0L))),
-    nrow(stacks)
-  )
+  with_columns(at, list(number = replace(number, is.na(at$site) & is.na(at$rfunction), 0L)))
 }
 
 # Turns `stack` into a row of the run's stacks, and adds its `place`.
@@ -121,14 +109,8 @@ place_label <- function(run, stack) {
 # The copies between host and device that the program asked for: unified memory's are the driver's.
 host_copies <- function(operations, computing) {
   copies <- take_rows(operations, rows_of_kind(operations, "memcpy"))
-  is_named <- function(pattern) {
-    map_distinct(as.character(copies$method), function(names) {
-      grepl(pattern, names, useBytes = TRUE)
-    })
-  }
-  copies <- take_rows(copies, !is_named("Unified"))
-  by_name <- match(is_named("HtoD") + 2 * is_named("DtoH"), 1:2)
-  copies$direction <- known_or(by_name, copies$memtransferdir)
+  copies <- take_rows(copies, !is_migration(copies$method))
+  copies$direction <- copy_directions(copies$method, copies$memtransferdir)
   copies$bytes <- copies$memtransfersize / copies$count
   copies$is_round_trip <- logical(nrow(copies))
   copies <- take_rows(copies, copies$direction %in% 1:2 & !is.na(copies$gputime))
@@ -144,11 +126,6 @@ hidden_time <- function(copies, computing) {
   first_alone <- pmin(pmax(start, reach_before(end)), end)
   hidden <- first_alone - start + time_inside(first_alone, end, computing)
   replace(numeric(nrow(copies)), rows, known_or(hidden, 0))
-}
-
-# For intervals in order of their starts, the latest end among those before each.
-reach_before <- function(end) {
-  c(-Inf, cummax(end))[seq_along(end)]
 }
 
 # The calls that allocate, load or wait, without those that run inside another.

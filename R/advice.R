@@ -112,7 +112,7 @@ advice_findings <- function(x, timelines = NULL, wants_rows = TRUE) {
     saving = column("saving", 1),
     fix = column("fix", ""),
     share = column("share", 1),
-    run = factor(column("run", ""), levels(side_tables(x)$runs$run)),
+    run = factor(column("run", ""), levels(run_factor(x))),
     device = column("device", 1L),
     rows = unname(lapply(found, `[[`, "rows"))
   ))

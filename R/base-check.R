@@ -1,7 +1,7 @@
 # Checks of arguments. `what` completes "`name` must be ...".
 
-stop_argument <- function(name, what, x) {
-  stop_rcuda("argument", sprintf("`%s` must be %s, not %s.", name, what, describe_value(x)))
+stop_argument <- function(name, what, x, cure = NULL) {
+  stop_rcuda("argument", sprintf("`%s` must be %s, not %s.", name, what, describe_value(x)), cure)
 }
 
 describe_value <- function(x) {
@@ -39,6 +39,14 @@ check_choice <- function(x, choices, name = deparse1(substitute(x))) {
 
 check_path <- function(x, name = deparse1(substitute(x))) {
   if (!is_string(x) || !nzchar(x)) stop_argument(name, "a file's name", x)
+}
+
+# The three sizes of a block or a grid.
+as_dimensions <- function(sizes, name) {
+  if (!is_whole(sizes, 1) || !length(sizes) %in% 1:3) {
+    stop_argument(name, "one to three whole numbers from 1", sizes)
+  }
+  c(as.integer(sizes), 1L, 1L)[1:3]
 }
 
 # For a package in Suggests. `purpose` begins the message.

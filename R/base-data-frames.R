@@ -178,13 +178,7 @@ sum_by <- function(values, group, n_groups) {
   .Call(rcuda_c_sum_by, as.double(values), as.integer(group), n_groups)
 }
 
-rows_of_run <- function(frame, run) {
-  rows <- take_rows(frame, frame$run == run)
-  rows$run <- NULL
-  rows
-}
-
-# rows_of_run() for each level of the frame's `run`, in one pass.
+# The rows of each level of `run`, without that column.
 split_by_run <- function(frame) {
   columns <- as.list(frame)[names(frame) != "run"]
   if (nlevels(frame$run) == 1) {
@@ -205,4 +199,13 @@ known_or <- function(values, otherwise) {
   }
   unknown <- which(is.na(values))
   replace(values, unknown, if (length(otherwise) == 1) otherwise else otherwise[unknown])
+}
+
+# Times, sizes and counts. What is not a number, or is negative or infinite, is not known.
+as_amounts <- function(x) {
+  if (!is.numeric(x)) {
+    return(rep(NA_real_, length(x)))
+  }
+  is_sound <- min(x, 0L, na.rm = TRUE) == 0 && max(x, 0L, na.rm = TRUE) < Inf
+  if (is_sound) x else replace(x, which(x < 0 | x == Inf), NA)
 }

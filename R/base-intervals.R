@@ -49,3 +49,19 @@ time_inside <- function(start, end, intervals) {
   stopifnot(length(start) == length(end))
   .Call(rcuda_c_time_inside, as.double(start), as.double(end), intervals)
 }
+
+# For intervals in order of their starts, the latest end among those before each.
+reach_before <- function(end) {
+  c(-Inf, cummax(end))[seq_along(end)]
+}
+
+# The union of several sets of merged intervals, each moved by its offset.
+merge_shifted <- function(intervals, offsets) {
+  if (length(intervals) == 1 && identical(offsets, 0)) {
+    return(intervals[[1]])
+  }
+  shifted <- function(edge) {
+    as.double(unlist(Map(function(each, offset) each[[edge]] + offset, intervals, offsets)))
+  }
+  merge_intervals(shifted("start"), shifted("end"))
+}

@@ -43,3 +43,11 @@ format_count <- function(count) {
 count_of <- function(count, singular, plural = paste0(singular, "s")) {
   paste(format_count(count), if (count == 1) singular else plural)
 }
+
+# "2-5, 9", for sorted numbers.
+format_numbers <- function(numbers) {
+  is_first <- c(TRUE, diff(numbers) != 1)
+  first <- numbers[is_first]
+  last <- numbers[c(is_first[-1], TRUE)]
+  toString(ifelse(first == last, first, paste0(first, "-", last)))
+}

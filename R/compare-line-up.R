@@ -45,26 +45,19 @@ item_columns <- function(x, by) {
     nothing <- list(srcfile = "", srcline = 0L, code = "", site = 0L, rfunction = "")
     return(with_columns(operations[0], c(nothing, range = "", libcall = "")))
   }
-  if (!needed %in% names(x)) {
-    option <- c(stack = "rstack", range = "nvtx", libcall = "libcall")[[needed]]
-    stop_lacking(sprintf("column '%s'", needed), option)
-  }
-  if (needed == by) operations[by] else new_frame(group_stacks(require_stacks(x), operations, by))
+  require_column(x, needed)
+  if (needed == by) operations[by] else group_stacks(x, operations, by)
 }
 
 # Each tool has its own names for copies and memsets. These are RCUDA's.
 with_common_names <- function(operations) {
   copies <- which(operations$kind == "memcpy")
-  direction <- map_distinct(as.character(operations$method[copies]), function(methods) {
-    # Nsight spells them out, as in "Host-to-Device".
-    short <- sub("([A-Z])[a-z]+-to-([A-Z])[a-z]+", "\\1to\\2", methods, perl = TRUE)
-    pattern <- sprintf(".*(%s).*", paste(copy_kinds, collapse = "|"))
-    is_plain <- grepl(pattern, short) & !grepl("Unified", methods, useBytes = TRUE)
-    ifelse(is_plain, sub(pattern, "memcpy\\1", short), methods)
-  })
+  methods <- as.character(operations$method[copies])
+  routes <- copy_routes(methods)
+  common <- ifelse(is.na(routes) | is_migration(methods), methods, paste0("memcpy", routes))
   for (column in c("method", "name")) {
     operations[[column]] <- as.character(operations[[column]]) |>
-      replace(copies, direction) |>
+      replace(copies, common) |>
       replace(which(operations$kind == "memset"), "memset")
   }
   operations

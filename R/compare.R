@@ -79,16 +79,16 @@ comparison_keys <- list(
 # One profile's figures for each group, and its totals. All are for one job.
 side_figures <- function(x, group, n_groups) {
   is_whole <- is_whole_profile(x)
-  tables <- side_tables(x)
+  trust <- run_trust(x)
   # A part of a profile keeps the table of all its runs, also of those that it left out.
-  runs <- which(is_whole | tables$runs$run %in% unique(x$run))
-  job <- group_numbers(list(job_numbers(tables)[runs]))
+  runs <- which(is_whole | trust$run %in% unique(x$run))
+  job <- group_numbers(list(job_numbers(x)[runs]))
   n_jobs <- max(job, 1L)
   x$gputime <- as_amounts(x$gputime)
   count <- sum_by(launch_counts(x), group, n_groups) / n_jobs
   time <- sum_by(x$gputime, group, n_groups) / n_jobs
   time[count > 0 & tabulate(group[!is.na(x$gputime)], n_groups) == 0] <- NA
-  has_walltime <- is_whole && !was_replayed(tables$events)
+  has_walltime <- is_whole && !any(trust$is_replayed)
   list(
     time = time,
     count = count,
@@ -97,7 +97,7 @@ side_figures <- function(x, group, n_groups) {
         x$gputime,
         group,
         n_groups,
-        job[match(x$run, tables$runs$run[runs])],
+        job[match(x$run, trust$run[runs])],
         n_jobs
       )
     } else {
@@ -107,7 +107,7 @@ side_figures <- function(x, group, n_groups) {
       jobs = n_jobs,
       processes = length(runs),
       gputime = if (nrow(x) > 0 && all(is.na(x$gputime))) NA_real_ else sum(time, na.rm = TRUE),
-      walltime = if (has_walltime) mean(job_walltimes(tables)) else NA_real_
+      walltime = if (has_walltime) mean(job_walltimes(x)) else NA_real_
     ))
   )
 }

@@ -1,7 +1,7 @@
 # Lays a profile out as a trace's tracks and slices. Times are whole nanoseconds here, so that what
 # nests by these numbers nests in the file.
 
-# Returns frames `processes`, `tracks`, `slices` and `memory`, frame_tree()'s `nodes`, and the ends
+# Returns frames `processes`, `tracks`, `slices` and `memory`, line_tree()'s `nodes`, and the ends
 # of `arrows`. A slice's `record` is its row of `x`, of `nodes`, or of table `api` or `ranges`.
 trace_layout <- function(x) {
   x$name <- as_utf8(x$name)
@@ -25,7 +25,7 @@ trace_layout <- function(x) {
   spans$record[is_operation] <- spans$row[is_operation]
   spans$label[is_operation] <- x$name[spans$row[is_operation]]
 
-  flames <- flame_slices(take_rows(spans, kind == "R"), side_tables(x)[["stacks"]])
+  flames <- flame_slices(take_rows(spans, kind == "R"), table_of(x, "stacks"))
   slices <- stack_frames(list(flames$slices, take_rows(spans[names(flames$slices)], kind != "R")))
   slices <- take_rows(slices, order(slices$lane, slices$start, -slices$end, method = "radix"))
   slices$name <- as_utf8(replace(slices$label, is.na(slices$label), "(unknown)"))
@@ -53,7 +53,7 @@ with_tracks <- function(x, slices, lanes, memory) {
   processes <- take_rows(owners, !duplicated(owner))
   top_down <- order(processes$run, processes$is_gpu, processes$device)
   processes <- with_columns(take_rows(processes, top_down), list(pid = seq_along(top_down)))
-  processes$name <- process_names(processes, side_tables(x))
+  processes$name <- process_names(x, processes)
   pid <- match(owner, top_down)
   tracks$pid <- pid[seq_len(nrow(tracks))]
   memory$pid <- pid[nrow(tracks) + seq_len(nrow(memory))]
@@ -68,14 +68,12 @@ with_tracks <- function(x, slices, lanes, memory) {
   )
 }
 
-process_names <- function(processes, tables) {
+process_names <- function(x, processes) {
   known <- function(text, value) ifelse(is.na(value), "", sprintf(text, as_utf8(value)))
-  device <- match(
-    paste(processes$run, processes$device),
-    paste(tables$devices$run, tables$devices$device)
-  )
-  gpu <- paste0("GPU", known(" %s", processes$device), known(": %s", tables$devices$name[device]))
-  process <- as.character(tables$runs[["process"]])[match(processes$run, tables$runs$run)]
+  model <- table_of(x, "devices")$name[device_rows(x, processes)]
+  gpu <- paste0("GPU", known(" %s", processes$device), known(": %s", model))
+  runs <- table_of(x, "runs")
+  process <- as.character(runs[["process"]])[match(processes$run, runs$run)]
   paste0(
     ifelse(processes$is_gpu, gpu, "Host"),
     known(", %s", process),
@@ -84,9 +82,8 @@ process_names <- function(processes, tables) {
 }
 
 memory_counters <- function(x, offsets) {
-  defaults <- list(inuse = NA_real_, device = NA_integer_)
-  memory <- timed_records(x, "memory", defaults) %||%
-    take_rows(c(list(run = run_factor(x), start = NA_real_), defaults), integer())
+  memory <- with_columns(timed_rows(x, "memory"), list(inuse = NA_real_))
+  memory <- memory[c("run", "start", "inuse", "device")]
   memory <- take_rows(memory, is.finite(memory$inuse) & !is.na(memory$device))
   memory$start <- memory$start + unname(offsets[as.character(memory$run)])
   with_columns(memory, list(name = sprintf("Memory in use on GPU %s,", memory$device)))
@@ -133,9 +130,9 @@ first_free_layers <- function(start, end, may_nest) {
 launch_arrows <- function(x, slices, kind) {
   calls <- take_rows(slices, kind == "api")
   operations <- take_rows(slices, kind == "stream")
-  api <- side_tables(x)[["api"]]
+  api <- table_of(x, "api")
   by <- if (is.numeric(x[["correlation"]])) "correlation" else "id"
-  key <- function(run, numbers, rows) (as.integer(run) * 2^40 + numbers %||% NA)[rows]
+  key <- function(run, numbers, rows) run_keys(run, numbers %||% NA)[rows]
   call <- match(
     key(run_factor(x), x[[by]], operations$record),
     key(api$run, api[[by]], calls$record),

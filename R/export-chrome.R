@@ -4,7 +4,7 @@
 json_batch_rows <- 5000
 
 write_chrome <- function(x, file) {
-  operations <- as_log_operations(x)
+  runs <- as_log_runs(x)
   x <- shown_profile(x)
   trace <- trace_layout(x)
   n_untimed <- sum(!is.finite(x$start))
@@ -17,7 +17,7 @@ write_chrome <- function(x, file) {
   }
   replace_text_file(file, "chrome", function(put) {
     put(sprintf("{\"%s\":[", chrome_log_key))
-    put_log_lines(json_array_filler(put), operations, side_tables(x))
+    put_log_lines(json_array_filler(put), runs)
     put("],\"traceEvents\":[")
     put_trace_events(json_array_filler(put), x, trace)
     put("]}")
@@ -45,10 +45,10 @@ json_array_filler <- function(put) {
   }
 }
 
-put_log_lines <- function(add, operations, tables) {
+put_log_lines <- function(add, runs) {
   path <- tempfile()
   on.exit(unlink(path))
-  write_log(operations, tables, path, cudaCSV)
+  write_log(runs, path, cudaCSV)
   log <- file(path, "rb")
   on.exit(close(log), add = TRUE, after = FALSE)
   while (length(lines <- readLines(log, json_batch_rows, encoding = "UTF-8")) > 0) {
@@ -120,8 +120,8 @@ slice_arguments <- function(x, kind, records, nodes) {
   columns <- switch(
     kind,
     R = nodes["srcfile"],
-    range = .subset(side_tables(x)$ranges, intersect("range", names(side_tables(x)$ranges))),
-    api = all_but(side_tables(x)$api, "cputime", "thread", "id"),
+    range = table_of(x, "ranges")["range"],
+    api = all_but(table_of(x, "api"), "cputime", "thread", "id"),
     stream = all_but(x, "method", "gputime", "device", "streamid")
   )
   as_log_columns(take_rows(columns, records))

@@ -56,7 +56,7 @@ sample_counts <- function(exact, kernel) {
 # Each operation's line of `text`, the `files` that those number, and the `order` that puts callers'
 # callees together. A range stands in for a stack that is not known.
 rprof_stacks <- function(x, operations) {
-  tree <- frame_tree(side_tables(x)[["stacks"]])
+  tree <- line_tree(table_of(x, "stacks"))
   nodes <- tree$nodes
   files <- unique(nodes$srcfile[!is.na(nodes$srcline)])
   words <- ifelse(
@@ -64,13 +64,10 @@ rprof_stacks <- function(x, operations) {
     rprof_names(nodes$name),
     sprintf("%d#%d ", match(nodes$srcfile, files), nodes$srcline)
   )
-  inner_first <- outer_first <- as.character(words)
-  for (i in which(!is.na(nodes$parent))) {
-    inner_first[i] <- paste0(words[i], inner_first[nodes$parent[i]])
-    outer_first[i] <- paste0(outer_first[nodes$parent[i]], words[i])
-  }
+  inner_first <- tree_paths(as.character(words), nodes$parent, "", is_inner_first = TRUE)
+  outer_first <- tree_paths(as.character(words), nodes$parent, "")
 
-  node <- tree$of_frame[stack_rows_of(x, operations)]
+  node <- tree$of_frame[rows_in(x, "stacks", operations)]
   or_range <- function(text) ifelse(is.na(node), rprof_names(operations$range), text[node])
   kernel <- rprof_names(replace(as.character(operations$name), is.na(operations$name), "(unknown)"))
   libcall <- rprof_names(operations$libcall)

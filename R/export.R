@@ -86,9 +86,7 @@ as_profile_writer <- function(format, verbatim) {
     stop_argument("format", paste("one of", quoted_list(names)), format)
   })
   function(x, file) {
-    operations <- as_log_operations(x)
-    replace_file(file, "log", function(draft) {
-      write_log(operations, side_tables(x), draft, log_format)
-    })
+    runs <- as_log_runs(x)
+    replace_file(file, "log", function(draft) write_log(runs, draft, log_format))
   }
 }

@@ -50,17 +50,8 @@ operation_categories <- function(operations) {
   codes <- category_codes(by_kind)[kind]
   codes[is.na(codes)] <- category_codes("kernel")
   copies <- which(codes == category_codes("other copy"))
-  direction <- map_distinct(as.character(operations$method[copies]), function(methods) {
-    ifelse(matches("H ?to ?[DA]", methods), 1L, ifelse(matches("[DA] ?to ?H", methods), 2L, NA))
-  })
-  if (!is.null(operations[["memtransferdir"]])) {
-    direction <- ifelse(is.na(direction), operations$memtransferdir[copies], direction)
-  }
-  codes[copies] <- category_codes(c("to device", "to host", "other copy"))[match(
-    direction,
-    1:2,
-    3L
-  )]
+  direction <- copy_directions(operations$method[copies], operations[["memtransferdir"]][copies])
+  codes[copies] <- category_codes(c("to device", "to host", "other copy"))[known_or(direction, 3L)]
   codes
 }
 

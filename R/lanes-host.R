@@ -1,71 +1,54 @@
 # R's lane: what R was doing, and on which line.
 
 # Neighbours with one cause and one stack are one span. `timelines` is run_timelines(x), or NULL.
-host_part <- function(x, timelines) {
-  tables <- side_tables(x)
-  runs <- intersect(shown_runs(x), tables[["samples"]]$run)
-  if (length(runs) == 0 || !all(host_timeline_tables %in% names(tables))) {
+# With `moments`, on the lanes' shared clock, each span stands for the time nearest to one of them.
+host_lanes <- function(x, timelines = NULL, moments = NULL) {
+  runs <- as.character(host_runs(x))
+  if (length(runs) == 0) {
     return(NULL)
   }
-  pieces <- stack_frames(lapply(as.character(runs), function(run) {
-    own <- lapply(tables[host_timeline_tables], rows_of_run, run)
-    pieces <- host_pieces(timelines[[run]] %||% host_timeline(own))
-    pieces$stack <- likeliest_stacks(pieces, own)
+  tables <- run_tables(x, timeline_tables)
+  offsets <- run_offsets(x)
+  pieces <- stack_frames(lapply(runs, function(run) {
+    timeline <- timelines[[run]] %||% host_timeline(tables[[run]])
+    pieces <- if (is.null(moments)) {
+      host_pieces(timeline)
+    } else {
+      pieces_around(timeline, moments - offsets[[run]], tables[[run]]$states)
+    }
     pieces <- join_neighbours(pieces, group_numbers(pieces[c("cause", "stack")]))
-    with_columns(pieces, list(run = factor(run, levels(tables$runs$run))))
+    with_columns(pieces, list(run = factor(run, levels(run_factor(x)))))
   }))
-  stack <- stack_rows_of(x, pieces)
-  new_part(
+  stack <- rows_in(x, "stacks", pieces)
+  new_lane_set(
     "R",
     list(run = pieces$run, thread = integer(nrow(pieces))),
     list(
       start = pieces$start,
       end = pieces$end,
-      label = known_or(stack_labels(tables$stacks)[stack], "(unknown)"),
+      label = known_or(stack_labels(table_of(x, "stacks"))[stack], "(unknown)"),
       category = category_codes(pieces$cause),
       stack = stack
     )
   )
 }
 
-# The nearest of the timer's samples makes totals fair, but may be many calls away, on another line.
-# The nearest call would hide a slow line between two launches. So a gap between calls takes the
-# nearest sample from a gap like it. If there is none, such gaps are brief in all, and the next
-# call's stack will do. Returns the stacks of all of one run's `pieces`.
-likeliest_stacks <- function(pieces, tables) {
-  api <- tables$api[c("start", "cputime", "stack")]
-  calls <- in_time_order(take_rows(api, tables$api$thread %in% 0 & !is.na(api$stack + api$cputime)))
-  calls$end <- cummax(calls$start + calls$cputime)
-  gap_at <- function(times) latest_before(times, calls$start)
-  kinds <- gap_kinds(calls)
-
-  samples <- tables$samples
-  samples <- take_rows(samples, samples$trigger %in% "running" & !is.na(samples$stack))
-  samples <- take_rows(samples, samples$start >= calls$end[gap_at(samples$start)])
-  samples$kind <- kinds[gap_at(samples$start)]
-
-  rows <- which(pieces$cause == "R")
-  middle <- (pieces$start[rows] + pieces$end[rows]) / 2
-  gap <- gap_at(middle)
-  sample <- nearest_alike(middle, kinds[gap], samples$start, samples$kind)
-  stacks <- known_or(samples$stack[sample], calls$stack[gap + 1L])
-  replace(pieces$stack, rows, known_or(stacks, pieces$stack[rows]))
+host_runs <- function(x) {
+  samples <- table_of(x, "samples")
+  runs <- shown_runs(x)
+  runs[tabulate(samples$run, nlevels(runs))[runs] > 0 & all(has_table(x, timeline_tables))]
 }
 
-# Numbers the gap after each call, alike for those between the same stacks and of about one length.
-gap_kinds <- function(calls) {
-  next_call <- seq_len(nrow(calls)) + 1L
-  size <- floor(log(pmax(calls$start[next_call] - calls$end, 1), 4))
-  replace(group_numbers(list(calls$stack, calls$stack[next_call], size)), is.na(size), NA)
-}
-
-# For each of `times`, the position of the nearest of `others` that is of its kind, or NA.
-nearest_alike <- function(times, kinds, others, other_kinds) {
-  stride <- 2 * diff(range(0, times, others, finite = TRUE)) + 1
-  places <- other_kinds * stride + others
-  in_order <- order(places, na.last = NA)
-  found <- in_order[nearest(kinds * stride + times, places[in_order])]
-  replace(found, which(other_kinds[found] != kinds), NA)
+# A collection shows however brief it is, so the middle of each is a moment too.
+pieces_around <- function(timeline, moments, states) {
+  states <- in_time_order(states)
+  collections <- midpoints(states$start)[utils::head(states$state, -1) %in% "gc"]
+  limits <- range(moments)
+  times <- sort(c(moments, collections[collections > limits[1] & collections < limits[2]]))
+  edges <- c(limits[1], midpoints(times), limits[2])
+  pieces <- list(start = edges[-length(edges)], end = edges[-1])
+  pieces <- with_columns(activities_at(timeline, times), pieces)
+  take_rows(pieces, !is.na(pieces$cause))
 }
 
 # Joins each stretch of rows that have one `key` and no more than `gap` between them.
@@ -79,12 +62,9 @@ join_neighbours <- function(spans, key, gap = 0) {
 
 # Each frame's line of the user's, or else function of the user's, or else innermost function.
 stack_labels <- function(stacks) {
-  places <- user_locations(stacks, seq_len(nrow(stacks)))
+  places <- user_locations(stacks)
   tree <- call_tree(stacks)
-  called <- ifelse(is.na(places$rfunction), tree$name[tree$of_frame], places$rfunction)
-  as.character(ifelse(
-    is.na(places$code) & is.na(places$srcline),
-    ifelse(is.na(called), "(top level)", paste0(called, "()")),
-    place_labels(places)
-  ))
+  called <- known_or(places$rfunction, tree$name[tree$of_frame])
+  unlined <- ifelse(is.na(called), "(top level)", paste0(called, "()"))
+  as.character(ifelse(has_known_line(places), place_labels(places), unlined))
 }

@@ -30,37 +30,34 @@ span_columns <- list(
 # `spans` has `span_columns`, in no order. `category` is a factor of `span_categories()`. `row` is
 # the row of `x` that the span is, or the first that it launched. `stack` is a row of table `stacks`,
 # and `record` of table `api` or `ranges`. Times include `offsets`, which has a value for each run.
-timeline_lanes <- function(x, timelines = NULL) {
+# A caller that has worked out R's lanes gives them as `host`.
+timeline_lanes <- function(x, host = host_lanes(x)) {
   offsets <- run_offsets(x)
-  parts <- list(host_part(x, timelines), range_part(x), call_part(x), stream_part(x))
-  parts <- lapply(Filter(Negate(is.null), parts), shift_part, offsets)
-  n_before <- cumsum(c(0L, vapply(parts, function(part) nrow(part$lanes), 1L)))
-  lanes <- stack_frames(lapply(parts, `[[`, "lanes"))
+  sets <- list(host, span_lanes(x, "range"), span_lanes(x, "api"), stream_lanes(x))
+  sets <- Filter(Negate(is.null), sets)
+  n_before <- cumsum(c(0L, vapply(sets, function(set) nrow(set$lanes), 1L)))
+  lanes <- stack_frames(lapply(sets, `[[`, "lanes"))
   top_down <- lane_order(lanes)
+  lanes <- with_lane_labels(take_rows(lanes, top_down))
 
-  spans <- stack_frames(Map(parts, n_before[seq_along(parts)], f = function(part, n) {
-    part$spans$lane <- order(top_down)[part$spans$lane + n]
-    with_columns(part$spans, span_columns)[names(span_columns)]
+  spans <- stack_frames(Map(sets, n_before[seq_along(sets)], f = function(set, n) {
+    set$spans$lane <- order(top_down)[set$spans$lane + n]
+    with_columns(set$spans, span_columns)[names(span_columns)]
   }))
   spans$category <- structure(spans$category, levels = span_categories(), class = "factor")
-  list(lanes = with_lane_labels(take_rows(lanes, top_down)), spans = spans, offsets = offsets)
+  if (any(offsets != 0)) {
+    shift <- unname(offsets[as.character(lanes$run)])[spans$lane]
+    spans[c("start", "end")] <- list(spans$start + shift, spans$end + shift)
+  }
+  list(lanes = lanes, spans = spans, offsets = offsets)
 }
 
 # One kind's list(lanes, spans). `keys` has the columns that tell each span's lane.
-new_part <- function(kind, keys, spans) {
+new_lane_set <- function(kind, keys, spans) {
   lane <- group_numbers(keys)
-  lanes <- take_rows(new_frame(keys), !duplicated(lane))
+  lanes <- take_rows(new_frame(keys), first_of_groups(lane))
   lanes <- with_columns(lanes, replace(lane_columns, "kind", kind))[names(lane_columns)]
   list(lanes = lanes, spans = with_columns(new_frame(spans, length(lane)), list(lane = lane)))
-}
-
-shift_part <- function(part, offsets) {
-  if (any(offsets != 0)) {
-    shift <- unname(offsets[as.character(part$lanes$run)])[part$spans$lane]
-    part$spans$start <- part$spans$start + shift
-    part$spans$end <- part$spans$end + shift
-  }
-  part
 }
 
 lane_order <- function(lanes) {
@@ -89,9 +86,9 @@ with_lane_labels <- function(lanes) {
 # What a timeline of `x` leaves out, or would mislead about.
 omission_notes <- function(x) {
   n_untimed <- sum(!is.finite(x$start))
-  events <- side_tables(x)$events
+  trust <- run_trust(x)
   c(
-    if (was_replayed(take_rows(events, events$run %in% shown_runs(x)))) {
+    if (any(trust$is_replayed & trust$run %in% shown_runs(x))) {
       "Kernels were replayed for counters, so the gaps between them are the profiler's."
     },
     if (n_untimed > 0) {

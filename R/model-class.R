@@ -47,44 +47,17 @@
 #' info[info$kind == "memcpy", c("method", "gputime", "memtransfersize")]
 NULL
 
-operation_kinds <- c("kernel", "memcpy", "memset")
-
-# The columns that every profile has, each as it is when nothing is known.
-required_columns <- list(
-  method = NA_character_,
-  gputime = NA_real_,
-  cputime = NA_real_,
-  occupancy = NA_real_,
-  name = NA_character_,
-  kind = NA_character_,
-  start = NA_real_,
-  device = NA_integer_,
-  context = NA_integer_,
-  run = NA_character_,
-  id = NA_integer_
-)
-
-# The log types of the columns that the config can choose, in a log's order.
-known_column_types <- function() {
-  unlist(.Call(rcuda_c_known_columns))
-}
-
-usual_columns <- function() {
-  c(names(required_columns), names(known_column_types()), host_columns)
-}
-
 # `tables` is a named list of data frames. Each has a `run` column, as `operations` does.
 new_profile <- function(operations, tables) {
   runs <- as.character(tables$runs$run)
-  with_run_factor <- function(frame) {
-    if (!identical(levels(frame$run), runs)) {
-      frame$run <- factor(frame$run, runs)
-    }
-    frame
-  }
+  with_run_factor <- function(table) replace(table, "run", list(as_run_factor(table$run, runs)))
   operations <- columns_first(operations, usual_columns())
   tables <- lapply(tables[order(names(tables), method = "radix")], with_run_factor)
   restore_profile(with_run_factor(operations), tables)
+}
+
+as_run_factor <- function(run, runs) {
+  if (identical(levels(run), runs)) run else factor(run, runs)
 }
 
 # The one place that decides whether a result is still a profile.
@@ -126,54 +99,6 @@ check_profile <- function(x) {
   if (!inherits(x, "CUDAProfileInfo")) stop_argument("x", "a profile, as profileCUDA() returns", x)
 }
 
-# Whether x has each of its runs' operations, once.
-is_whole_profile <- function(x) {
-  nrow(x) == sum(side_tables(x)$runs$operations) &&
-    (are_small_and_distinct(x$id) || max(group_numbers(list(x$run, x$id))) == nrow(x))
-}
-
-# One run's ids count up from 1, perhaps with gaps, so they can be told apart without hashing.
-are_small_and_distinct <- function(ids) {
-  length(ids) == 0 || (is.integer(ids) && sum(tabulate(ids, 2 * length(ids)) == 1) == length(ids))
-}
-
-# Each part is list(operations, tables). Parts read from a growing log share a run, whose side
-# tables then come from the fullest.
-merge_parts <- function(parts) {
-  operations <- stack_frames(lapply(parts, `[[`, "operations"))
-  parts <- join_windows(parts, operations)
-  runs <- lapply(parts, function(part) as.character(part$tables$runs$run))
-  holder <- rep(seq_along(parts), lengths(runs))
-  fullest <- order(-unlist(lapply(parts, function(part) part$tables$runs$operations)))
-  surplus <- fullest[duplicated(unlist(runs)[fullest])]
-  for (i in unique(holder[surplus])) {
-    dropped <- unlist(runs)[surplus[holder[surplus] == i]]
-    parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) {
-      take_rows(table, !table$run %in% dropped)
-    })
-  }
-  tables <- do.call(c, lapply(parts, `[[`, "tables"))
-  new_profile(operations, lapply(split(tables, names(tables)), stack_frames))
-}
-
-#' @rdname CUDAProfileInfo
-#' @export
-rbind.CUDAProfileInfo <- function(...) {
-  pieces <- list(...)
-  pieces[c("deparse.level", "make.row.names", "stringsAsFactors")] <- NULL
-  pieces <- Filter(Negate(is.null), pieces)
-  is_profile <- vapply(pieces, inherits, NA, "CUDAProfileInfo")
-  pieces <- unname(pieces)
-  if (!all(is_profile)) {
-    tables <- side_tables(do.call(rbind.CUDAProfileInfo, pieces[is_profile]))
-    pieces[is_profile] <- lapply(pieces[is_profile], as.data.frame)
-    return(restore_profile(do.call(rbind, pieces), tables))
-  }
-  merge_parts(lapply(pieces, function(x) {
-    list(operations = as.data.frame(x), tables = side_tables(x))
-  }))
-}
-
 #' @export
 as.data.frame.CUDAProfileInfo <- function(x, ...) {
   attr(x, "tables") <- NULL
@@ -211,4 +136,10 @@ set_column <- function(x, name, value) {
 #' @rawNamespace S3method(dplyr::dplyr_reconstruct, CUDAProfileInfo, reconstruct_profile)
 reconstruct_profile <- function(data, template) {
   restore_profile(data, side_tables(template))
+}
+
+# A row from a tool's summary stands for several launches.
+launch_counts <- function(operations) {
+  counts <- operations[["numCalls"]]
+  if (is.numeric(counts)) replace(counts, is.na(counts), 1L) else rep(1L, nrow(operations))
 }

@@ -1,15 +1,12 @@
 # Which runs are the processes of one job. Only separate jobs are repeats of each other.
 
 # A job's number for each run.
-job_numbers <- function(tables) {
-  runs <- with_columns(
-    tables$runs,
-    c(run_columns, list(process = NA_character_, rank = NA_integer_))
-  )
+job_numbers <- function(x) {
+  runs <- with_columns(table_of(x, "runs"), typed_columns(process = "text", rank = "integer"))
   # A run that overlaps itself is a log that was read twice.
-  sitting <- sittings(tables)
-  copy <- repetitions(group_numbers(list(sitting, runs$host, runs$pid, runs$origin, runs$rank)))
-  overlapping <- replace(group_numbers(list(sitting, copy)), is.na(sitting), NA)
+  group <- overlap_groups(x)
+  copy <- repetitions(group_numbers(list(group, runs$host, runs$pid, runs$origin, runs$rank)))
+  overlapping <- replace(group_numbers(list(group, copy)), is.na(group), NA)
 
   # Hosts' clocks may disagree, so what a run says of itself counts too.
   in_order <- order(runs$origin, method = "radix")
@@ -17,7 +14,7 @@ job_numbers <- function(tables) {
   ranked[is.na(runs$rank)] <- NA
   is_first <- runs$process %in% c("caller", process_label(1, 2))
   served <- replace(cumsum(is_first), is.na(runs$process), NA)
-  connected_groups(list(overlapping, ranked, served, program_numbers(tables)))
+  connected_groups(list(overlapping, ranked, served, program_numbers(x)))
 }
 
 # The column `process` for one of several that another tool profiled together, or NULL.
@@ -26,11 +23,12 @@ process_label <- function(number, n_processes) {
 }
 
 # Table `program` belongs to a program's first run, and says how many there are.
-program_numbers <- function(tables) {
-  programs <- typed_table(tables[["program"]], program_columns)
-  first <- match(programs$run, tables$runs$run)
-  sizes <- pmin(known_or(programs$profiled, 1L), nrow(tables$runs) - first + 1L)
-  replace(rep(NA_integer_, nrow(tables$runs)), sequence(sizes, first), rep(first, sizes))
+program_numbers <- function(x) {
+  runs <- table_of(x, "runs")$run
+  programs <- table_of(x, "program")
+  first <- match(programs$run, runs)
+  sizes <- pmin(known_or(programs$profiled, 1L), length(runs) - first + 1L)
+  replace(rep(NA_integer_, length(runs)), sequence(sizes, first), rep(first, sizes))
 }
 
 # Joins the rows that share a known value in any of the `keys`, directly or through other rows.
@@ -49,12 +47,12 @@ connected_groups <- function(keys) {
 }
 
 # Ranks and workers ran side by side, whatever their clocks say. A program's processes may take turns.
-job_walltimes <- function(tables) {
-  sitting <- sittings(tables)
-  sitting <- known_or(sitting, -seq_along(sitting))
-  takes_turns <- !is.na(program_numbers(tables))
-  vapply(rows_by_group(job_numbers(tables)), FUN.VALUE = 1, function(runs) {
-    times <- vapply(split(tables$runs$run[runs], sitting[runs]), elapsed_time, 1, tables = tables)
+job_walltimes <- function(x) {
+  group <- overlap_groups(x)
+  group <- known_or(group, -seq_along(group))
+  takes_turns <- !is.na(program_numbers(x))
+  vapply(rows_by_group(job_numbers(x)), FUN.VALUE = 1, function(runs) {
+    times <- vapply(split(runs, group[runs]), elapsed_time, 1, x = x)
     if (any(takes_turns[runs])) sum(times) else max(times)
   })
 }

@@ -1,12 +1,11 @@
-# What a profile's events say about what it lacks.
+# Sentences that say what a profile lacks, and why.
 
 kernels_went_unrecorded <- function(x) {
-  tables <- if (is.data.frame(x)) side_tables(x) else x
-  launches <- count_events(tables$events, "launches")
-  if (launches == 0 && !has_window(tables$events)) {
-    launches <- sum(
-      grepl("^cu(da)?Launch(Cooperative)?Kernel", tables$api$name) & tables$api$result == 0
-    )
+  events <- table_of(x, "events")
+  launches <- count_events(events, "launches")
+  if (launches == 0 && !has_window(events)) {
+    api <- table_of(x, "api")
+    launches <- sum(grepl("^cu(da)?Launch(Cooperative)?Kernel", api$name) & api[["result"]] == 0)
   }
   if (launches > 0) {
     sprintf(
@@ -45,11 +44,6 @@ lost_records <- function(events) {
   )
 }
 
-# Whether the GPU may have been at work when it seems idle.
-lacks_records <- function(events) {
-  count_events(events, c("dropped", "silenced", "unwritten", "unfinished", "unrecorded")) > 0
-}
-
 unrecorded_note <- function(events) {
   unrecorded <- count_events(events, "unrecorded")
   if (unrecorded > 0) {
@@ -62,12 +56,17 @@ unrecorded_note <- function(events) {
   }
 }
 
+missing_record_notes <- function(x) {
+  c(lost_records(table_of(x, "events")), unrecorded_note(table_of(x, "events")))
+}
+
 # Another tool's times may count from long before its first record.
-late_start_note <- function(tables) {
-  own <- tables$runs$run[tables$runs$source %in% "RCUDA"]
-  events <- take_rows(tables$events, !tables$events$run %in% own)
+late_start_note <- function(x) {
+  runs <- table_of(x, "runs")
+  events <- table_of(x, "events")
+  events <- take_rows(events, events$run %in% runs$run[!run_trust(x)$is_own])
   first <- if_any_known(events$time[events$event %in% "start"], min)
-  if (!has_window(events) && isTRUE(first > max(tables$runs$walltime) / 10)) {
+  if (!has_window(events) && isTRUE(first > max(runs$walltime) / 10)) {
     sprintf(
       "The log has no CUDA records for its first %s, which the wall time leaves out.",
       format_time(first)
@@ -107,26 +106,30 @@ inside_notes <- function(events) {
   )
 }
 
-loss_notes <- function(x, is_whole) {
-  tables <- side_tables(x)
+# All that a reader of the profile should know before trusting it.
+caveats <- function(x, is_whole) {
+  if (is_whole && nrow(x) == 0) {
+    return(why_empty(x))
+  }
+  events <- table_of(x, "events")
   c(
-    window_note(tables$events),
-    program_notes(tables[["program"]]),
-    if (count_events(tables$events, "limit") > 0) "Capture ended early, at maxOperations.",
-    if (!all(tables$runs$complete)) "The log was cut short, so its end is missing.",
-    lost_records(tables$events),
-    if (is_whole && !"kernel" %in% x$kind && count_events(tables$events, "limit") == 0) {
-      kernels_went_unrecorded(tables)
+    window_note(events),
+    program_notes(x),
+    if (count_events(events, "limit") > 0) "Capture ended early, at maxOperations.",
+    if (!all(table_of(x, "runs")$complete)) "The log was cut short, so its end is missing.",
+    lost_records(events),
+    if (is_whole && !"kernel" %in% x$kind && count_events(events, "limit") == 0) {
+      kernels_went_unrecorded(x)
     } else {
-      unrecorded_note(tables$events)
+      unrecorded_note(events)
     },
-    if (is_whole) late_start_note(tables),
-    inside_notes(tables$events),
-    counter_notes(tables),
-    if (count_events(tables$events, "unsampled") > 0) {
+    if (is_whole) late_start_note(x),
+    inside_notes(events),
+    counter_notes(x),
+    if (count_events(events, "unsampled") > 0) {
       "This R's stack could not be sampled, so lines are missing, and blocked and gc time count as R."
     },
-    if (count_events(tables$events, "unsubscribed") > 0 && any(host_columns %in% names(x))) {
+    if (count_events(events, "unsubscribed") > 0 && any(host_columns %in% names(x))) {
       paste(
         "Another tool, such as torch.profiler, holds CUPTI's callbacks, so operations have no R lines",
         "or library calls, and failed allocations are missing. Restart R to get them."
@@ -135,22 +138,21 @@ loss_notes <- function(x, is_whole) {
   )
 }
 
-why_empty <- function(tables) {
-  programs <- tables[["program"]]
-  c(program_notes(programs), why_program_is_empty(programs, tables$events) %||% why_no_work(tables))
+why_empty <- function(x) {
+  c(program_notes(x), (if (has_table(x, "program")) why_program_is_empty(x)) %||% why_no_work(x))
 }
 
-why_no_work <- function(tables) {
-  events <- tables$events
+why_no_work <- function(x) {
+  events <- table_of(x, "events")
   if (has_window(events)) {
     return(c(window_note(events), "None started then."))
   }
-  if (!all(tables$runs$complete)) {
+  if (!all(table_of(x, "runs")$complete)) {
     return("The log was cut short before its first operation.")
   }
-  if (!"RCUDA" %in% tables$runs$source) {
+  if (!any(run_trust(x)$is_own)) {
     return(
-      if (NROW(tables[["api"]]) > 0) {
+      if (nrow(table_of(x, "api")) > 0) {
         "The log has CUDA calls but no GPU work: see cudaTable(x, \"api\")."
       } else if (count_events(events, "cpu_only") > 0) {
         paste(
@@ -167,7 +169,7 @@ why_no_work <- function(tables) {
   }
   calls <- count_events(events, "calls")
   c(
-    c(kernels_went_unrecorded(tables), lost_records(events)) %||%
+    c(kernels_went_unrecorded(x), lost_records(events)) %||%
       if (calls == 0) {
         "CUDA was never used while the profiler ran."
       } else {
@@ -208,22 +210,8 @@ describe_unprofiled <- function(count) {
   sprintf("The profiler could not start in %s.", count_of(count, "process", "processes"))
 }
 
-# Whether it was made by profileProgram() or a job script, which see nothing of R.
-is_injected_profile <- function(x) {
-  "# RCUDA_INJECTED 1" %in% side_tables(x)$header$line
-}
-
-program_columns <- list(
-  command = NA_character_,
-  status = NA_integer_,
-  signal = NA_character_,
-  profiled = NA_integer_,
-  unprofiled = NA_integer_
-)
-
-# `programs` is a profile's table `program`, or NULL.
-program_notes <- function(programs) {
-  programs <- typed_table(programs, program_columns)
+program_notes <- function(x) {
+  programs <- table_of(x, "program")
   failed <- take_rows(programs, which(programs$status != 0))
   n_unprofiled <- sum(programs$unprofiled, na.rm = TRUE)
   c(
@@ -232,10 +220,9 @@ program_notes <- function(programs) {
   )
 }
 
-why_program_is_empty <- function(programs, events) {
-  if (is.null(programs)) {
-    return(NULL)
-  }
+why_program_is_empty <- function(x) {
+  programs <- table_of(x, "program")
+  events <- table_of(x, "events")
   if (isTRUE(sum(programs$profiled) == 0)) {
     if (isTRUE(sum(programs$unprofiled) == 0)) {
       paste(
@@ -250,14 +237,11 @@ why_program_is_empty <- function(programs, events) {
   }
 }
 
-was_replayed <- function(events) {
-  count_events(events, "replayed") > 0
-}
-
 # What a profile's events say of its counters and hot lines.
-counter_notes <- function(tables) {
-  count <- function(event) count_events(tables$events, event)
-  lines <- tables[["hotlines"]]
+counter_notes <- function(x) {
+  events <- table_of(x, "events")
+  count <- function(event) count_events(events, event)
+  lines <- table_of(x, "hotlines")
   unlined <- setdiff(lines$kernel, lines$kernel[!is.na(lines$line)])
   c(
     if (count("replayed") > 0) {
@@ -292,4 +276,25 @@ counter_notes <- function(tables) {
       )
     }
   )
+}
+
+window_note <- function(events) {
+  asked <- unique(new_frame(window_intervals(events)))
+  if (any(asked$start > 0 | asked$end < Inf, na.rm = TRUE)) {
+    seconds <- function(time) paste(format(time / 1e6, digits = 10, scientific = FALSE), "s")
+    sprintf(
+      "It holds only the operations that started %s.",
+      if (nrow(asked) > 1) {
+        sprintf("in %d windows", nrow(asked))
+      } else {
+        paste(
+          c(
+            if (asked$start > 0) paste("from", seconds(asked$start)),
+            if (isTRUE(asked$end < Inf)) paste("before", seconds(asked$end))
+          ),
+          collapse = " and "
+        )
+      }
+    )
+  }
 }

@@ -56,17 +56,63 @@
 #' cudaTable(info, "memory")
 cudaTable <- function(x, what) {
   check_profile(x)
-  tables <- side_tables(x)
   if (missing(what)) {
     what <- NULL
   }
-  options <- c(api = "apitrace", memory = "memorytrace", ranges = "nvtx", stacks = "rstack")
-  options <- c(options, blocks = "blocktimes", sm = "blocktimes", hotlines = "pcsampling")
-  if (is_string(what) && what %in% setdiff(names(options), names(tables))) {
-    stop_lacking(sprintf("table '%s'", what), options[[what]])
+  if (is_string(what) && !is.null(schema_of(what)$option)) {
+    require_table(x, what)
   }
-  check_choice(what, names(tables))
-  tables[[what]]
+  check_choice(what, table_names(x))
+  side_tables(x)[[what]]
+}
+
+table_names <- function(x) {
+  names(side_tables(x))
+}
+
+has_table <- function(x, name) {
+  name %in% table_names(x)
+}
+
+# A side table with all its schema's columns. One that the profile lacks has no rows.
+table_of <- function(x, name) {
+  tables <- side_tables(x)
+  table <- tables[[name]] %||% new_frame(list(run = tables$runs$run[0]))
+  with_columns(table, columns_of_table(name))
+}
+
+# For each run, by name: its rows of these tables, without the column `run`.
+run_tables <- function(x, names = table_names(x)) {
+  tables <- sapply(names, function(name) split_by_run(table_of(x, name)), simplify = FALSE)
+  sapply(levels(table_of(x, "runs")$run), function(run) lapply(tables, `[[`, run), simplify = FALSE)
+}
+
+# Applies change(table, name) to the operations and to each side table.
+change_tables <- function(x, change) {
+  tables <- side_tables(x)
+  restore_profile(change(as.data.frame(x), "operations"), Map(change, tables, names(tables)))
+}
+
+# The row of table `name` that each row of `referring` has the run and the key of, or NA.
+rows_in <- function(x, name, referring) {
+  table <- if (name == "operations") x else table_of(x, name)
+  key <- schema_of(name)$key
+  runs <- levels(table_of(x, "runs")$run)
+  keys_of <- function(rows) run_keys(as_run_factor(rows$run, runs), rows[[key]] %||% NA)
+  match(keys_of(referring), keys_of(table), incomparables = NA)
+}
+
+# One number for each pair of a run and a whole number.
+run_keys <- function(run, number) {
+  as.integer(run) * 2^40 + number
+}
+
+require_table <- function(x, name, what = sprintf("table '%s'", name)) {
+  if (!has_table(x, name)) stop_lacking(what, options_giving(name))
+}
+
+require_column <- function(x, name) {
+  if (!name %in% names(x)) stop_lacking(sprintf("column '%s'", name), options_giving(name))
 }
 
 stop_lacking <- function(what, option) {
@@ -81,21 +127,4 @@ stop_lacking <- function(what, option) {
       if (option == "rstack") "That option works in R itself, and not in profileProgram()."
     )
   )
-}
-
-# The total count of one kind of event; an event with no count counts once.
-count_events <- function(events, event) {
-  counts <- events$count[events$event %in% event]
-  sum(ifelse(is.na(counts), 1, counts))
-}
-
-# The stretches in which one run was capturing, as list(start, end).
-capture_intervals <- function(events) {
-  switches <- take_rows(events, events$event %in% c("start", "stop"))
-  starts <- which(switches$event == "start")
-  list(start = switches$time[starts], end = switches$time[starts + 1])
-}
-
-table_of <- function(x, name) {
-  side_tables(x)[[name]]
 }

@@ -2,8 +2,6 @@
 
 idle_causes <- c("R", "blocked", "gc", "alloc", "load", "launch", "profiler")
 
-host_timeline_tables <- c("events", "api", "samples", "states", "stacks")
-
 cause_of_call <- function(names) {
   cause <- rep("launch", length(names))
   cause[grepl(
@@ -21,27 +19,28 @@ waits_for_gpu <- function(names) {
   grepl("Synchronize|Memcpy|Free", names)
 }
 
-# One run's `calls` and its `backdrop` of what went on between them, as src/timeline/ has them, and
-# the `activities` into which they cut the wall time. `call_names` is numbered_texts() of table `api`'s.
+# One run's `calls` and the `background` of what went on between them, as src/timeline/ takes them,
+# and the `activities` into which they cut the wall time. `tables` are its timeline_tables, and
+# `call_names` is numbered_texts() of the calls' names.
 host_timeline <- function(tables, call_names = NULL) {
-  columns <- c(host_table_columns$api[c("name", "start", "cputime", "thread")], stack = NA_integer_)
-  api <- typed_table(tables$api, columns)[names(columns)]
+  api <- with_columns(tables$api, list(stack = NA_integer_))
   samples <- in_time_order(take_rows(tables$samples, !is.na(tables$samples$stack)))
   calls <- swept_calls(api, tables$stacks, call_names)
-  is_in_call <- .Call(rcuda_c_is_in_call, calls, as.double(samples$start))
+  gap_kinds <- .Call(rcuda_c_gap_kinds, calls, as.double(samples$start))
   # The table is in order within each thread, unless one call ran inside another.
-  if (is.null(is_in_call)) {
+  if (is.null(gap_kinds)) {
+    api <- api[c("name", "start", "cputime", "thread", "stack")]
     calls <- swept_calls(in_time_order(take_rows(api, api$thread == 0)), tables$stacks)
-    is_in_call <- .Call(rcuda_c_is_in_call, calls, as.double(samples$start))
+    gap_kinds <- .Call(rcuda_c_gap_kinds, calls, as.double(samples$start))
   }
   list(
     calls = calls,
-    backdrop = backdrop_of(tables, samples, is_in_call),
+    background = background_of(tables, samples, gap_kinds),
     activities = activities_of(tables$stacks)
   )
 }
 
-# Every cause at no frame, then every cause at the first frame, and so on.
+# An activity is a cause at a frame: first every cause at no frame, then every cause at the first frame, and so on.
 activities_of <- function(stacks) {
   stack <- rep(c(NA_integer_, stacks$stack), each = length(idle_causes))
   new_frame(list(cause = rep_len(idle_causes, length(stack)), stack = stack))
@@ -68,31 +67,32 @@ frame_of <- function(stack, stacks) {
   match(stack, stacks$stack, incomparables = NA)
 }
 
-backdrop_of <- function(tables, samples, is_in_call) {
+# `gap_kinds` is negative for a sample inside a CUDA call, which says nothing of the time between calls.
+background_of <- function(tables, samples, gap_kinds) {
   states <- in_time_order(tables$states)
   cause <- known_or(match(states$state, idle_causes[1:3]), 1L)
-  # A sample taken inside a CUDA call says nothing of the time between calls.
-  between <- which(!is_in_call)
-  candidates <- if (length(between) > 0) between else seq_along(is_in_call)
+  is_between <- gap_kinds >= 0
+  # Another thread takes a sample while R waits for it.
   trigger <- map_distinct(as.character(samples$trigger), function(triggers) {
-    # What another thread saw speaks for a wait that it falls in.
-    match(sub("^thread$", "blocked", triggers), c("running", "blocked", "gc"), 0L)
-  })[candidates]
-  witnesses <- function(code) {
-    rows <- if (length(between) > 0) between[trigger == code]
-    if (length(rows) > 0) rows else candidates
+    sub("^thread$", "blocked", triggers)
+  })
+  usable <- if (any(is_between)) which(is_between) else seq_along(is_between)
+  samples_of <- function(wanted) {
+    rows <- which(is_between & trigger == wanted)
+    if (length(rows) > 0) rows else usable
   }
   list(
     stretches = do.call(merge_intervals, capture_intervals(tables$events)),
     samples = list(
       start = as.double(samples$start),
       cost = as.double(samples$cost),
-      frame = frame_of(samples$stack, tables$stacks)
+      frame = frame_of(samples$stack, tables$stacks),
+      gap_kind = gap_kinds * (is_between & trigger %in% "running")
     ),
     states = list(start = as.double(states$start), cause = cause),
-    running = witnesses(1L),
-    blocked = candidates[trigger == 2L],
-    collecting = witnesses(3L),
+    running = samples_of("running"),
+    blocked = usable[trigger[usable] %in% "blocked"],
+    collecting = samples_of("gc"),
     is_compiling = tables$stacks$stack %in% compiling_stacks(tables$stacks)
   )
 }
@@ -100,7 +100,7 @@ backdrop_of <- function(tables, samples, is_in_call) {
 # Returns `times`: each activity with its time while the GPU was `idle`, `awaited` in a call, or
 # otherwise `working`. The `ledger` has each idle stretch of one activity.
 sweep_timeline <- function(timeline, busy, wants_ledger = FALSE) {
-  swept <- .Call(rcuda_c_sweep, timeline$backdrop, timeline$calls, busy, wants_ledger)
+  swept <- .Call(rcuda_c_sweep, timeline$background, timeline$calls, busy, wants_ledger)
   swept$times <- with_columns(timeline$activities, swept$times)
   swept
 }
@@ -124,34 +124,31 @@ host_pieces <- function(timeline) {
   with_columns(pieces[c("start", "end")], take_rows(timeline$activities, pieces$activity))
 }
 
+# The `cause` and `stack` at each of the sorted `times`, or NA where capture was off.
+activities_at <- function(timeline, times) {
+  activity <- 1L +
+    .Call(rcuda_c_activities_at, timeline$background, timeline$calls, as.double(times))
+  take_rows(timeline$activities, replace(activity, activity == 0L, NA))
+}
+
 # NVRTC is no CUDA call, but its time is that of loading.
 compiling_stacks <- function(stacks) {
   stacks$stack[stacks$package %in% "RCUDA" & stacks$name %in% "run_nvrtc"]
 }
 
-# For each sampled run, by name: its host_timeline(), with its part of busy_times() as `busy`. They
+# For each sampled run, by name: its host_timeline(), and its element of busy_times() as `busy`. They
 # are costly, so a function that asks several questions passes them on.
 run_timelines <- function(x) {
-  tables <- lapply(side_tables(x)[host_timeline_tables], split_by_run)
-  busy <- busy_times(x)[sampled_runs(side_tables(x))]
-  Map(busy, names(busy), f = function(busy, run) {
-    c(host_timeline(lapply(tables, `[[`, run)), list(busy = busy))
+  trust <- run_trust(x)
+  runs <- as.character(trust$run[trust$is_sampled])
+  Map(run_tables(x, timeline_tables)[runs], busy_times(x)[runs], f = function(tables, busy) {
+    c(host_timeline(tables), list(busy = busy))
   })
 }
 
-# Applies f(timeline, run) to each run, and stacks the frames that it returns.
+# Applies f(timeline, run) to each run, and binds the tables that it returns.
 for_each_timeline <- function(timelines, f) {
   stack_frames(unname(Map(f, timelines, names(timelines))))
-}
-
-# The runs in which R's thread was followed, or was meant to be.
-sampled_runs <- function(tables) {
-  unsampled <- tables$events$run[tables$events$event %in% "unsampled"]
-  runs <- tables$runs$run
-  sampled <- tables$samples$run
-  as.character(runs[
-    runs %in% sampled[first_of_groups(group_numbers(list(sampled)))] | runs %in% unsampled
-  ])
 }
 
 # The `duration` of each cause and stack that had any time with the GPU in that `state`.
@@ -165,5 +162,14 @@ times_in_state <- function(timeline, busy, state, run) {
 waiting_times <- function(x, timelines = run_timelines(x)) {
   for_each_timeline(timelines, function(timeline, run) {
     times_in_state(timeline, merge_shifted(timeline$busy, 0), "awaited", run)
+  })
+}
+
+# How long each device was idle, for each cause and stack.
+idle_times <- function(x, timelines = run_timelines(x)) {
+  for_each_timeline(timelines, function(timeline, run) {
+    stack_frames(Map(timeline$busy, attr(timeline$busy, "device"), f = function(busy, device) {
+      with_columns(times_in_state(timeline, busy, "idle", run), list(device = device))
+    }))
   })
 }

@@ -1,118 +1,107 @@
-# Profiles that hold windows of a run. The events `from` and `to` say which were asked for.
+# Cuts a run down to the operations that start in a window, c(from, to) in microseconds.
 
-has_window <- function(events) {
-  "from" %in% events$event
+is_window <- function(window) {
+  window[["from"]] > 0 || window[["to"]] < Inf
 }
 
-window_intervals <- function(events) {
-  starts <- which(events$event == "from")
-  list(start = events$time[starts], end = events$time[starts + 1])
-}
+# Returns list(operations, tables). `derive(operations, tables)` adds what is worked out from them.
+# A reader that has dropped operations gives `n_operations`, the count with them, and `busy_until`,
+# the latest end of those before the window.
+cut_to_window <- function(operations, tables, window, derive, n_operations, busy_until) {
+  check_start_times(operations, tables)
+  from <- window[["from"]]
+  to <- window[["to"]]
+  ends <- operations$start + operations$gputime
+  is_kept <- operations$start >= from & operations$start < to
+  busy_until <- max(from, busy_until, ends[operations$start < from], na.rm = TRUE)
+  # A log that was written from a subset still lacks the same operations.
+  n_lacking <- max(0L, tables$runs$operations - (n_operations %||% nrow(operations)), na.rm = TRUE)
 
-# Counts of calls and launches are of whole stretches, so they go. Like any run's, the last is a stop.
-window_events <- function(events, asked, captured) {
-  pairs <- function(intervals, names) {
-    new_frame(list(
-      event = rep(names, length(intervals$start)),
-      time = as.double(rbind(intervals$start, intervals$end))
-    ))
+  # Values are derived first, because they depend on side rows outside the window.
+  derived <- derive(take_rows(operations, is_kept), tables)
+  operations <- derived$operations
+  # The wall time starts once the earlier operations have ended, and lasts until the window's own have.
+  wall <- list(
+    start = min(busy_until, operations$start, to),
+    end = max(to, ends[is_kept], na.rm = TRUE)
+  )
+  tables <- Map(derived$tables, names(derived$tables), f = function(table, name) {
+    take_rows(table, is_in_window(table, name, operations, list(start = from, end = wall$end)))
+  })
+
+  captured <- capture_intervals(tables$events)
+  if (length(captured$start) == 0 && !is.na(tables$runs$walltime)) {
+    captured <- list(start = 0, end = tables$runs$walltime)
   }
-  stack_frames(list(
-    take_rows(events, !events$event %in% c("from", "to", "start", "stop", "calls", "launches")),
-    pairs(asked, c("from", "to")),
-    if (length(captured$start) > 0) {
-      pairs(captured, c("start", "stop"))
-    } else {
-      new_frame(list(event = "stop"))
-    }
-  ))
+  is_timed <- length(captured$start) > 0
+  captured <- clip_intervals(captured, wall)
+  asked <- if (has_window(tables$events)) {
+    window_intervals(tables$events)
+  } else {
+    list(start = -Inf, end = Inf)
+  }
+  asked <- list(start = pmin(pmax(asked$start, from), to), end = pmin(pmax(asked$end, from), to))
+  tables$events <- window_events(tables$events, asked, captured)
+  tables$runs$walltime <- if (is_timed) sum(captured$end - captured$start) else NA_real_
+  tables$runs$operations <- as.integer(nrow(operations) + n_lacking)
+  list(operations = operations, tables = tables)
 }
 
-window_note <- function(events) {
-  asked <- unique(new_frame(window_intervals(events)))
-  if (any(asked$start > 0 | asked$end < Inf, na.rm = TRUE)) {
-    seconds <- function(time) paste(format(time / 1e6, digits = 10, scientific = FALSE), "s")
-    sprintf(
-      "It holds only the operations that started %s.",
-      if (nrow(asked) > 1) {
-        sprintf("in %d windows", nrow(asked))
-      } else {
-        paste(
-          c(
-            if (asked$start > 0) paste("from", seconds(asked$start)),
-            if (isTRUE(asked$end < Inf)) paste("before", seconds(asked$end))
-          ),
-          collapse = " and "
-        )
-      }
+check_start_times <- function(operations, tables) {
+  timed <- if (nrow(operations) > 0) operations else tables[["api"]]
+  if (NROW(timed) > 0 && all(is.na(timed[["start"]]))) {
+    stop_rcuda(
+      "argument",
+      "It has no start times, so `from` and `to` cannot choose among its rows.",
+      "Read it whole, or profile again with timestamps."
     )
   }
 }
 
-# Where several of merge_parts()'s parts have a run, their windows of it give way to a part that
-# has it whole, or else to one new part with all of them. `operations` are those of every part.
-join_windows <- function(parts, operations) {
-  runs <- lapply(parts, function(part) as.character(part$tables$runs$run))
-  holders <- split(rep(seq_along(parts), lengths(runs)), factor(unlist(runs), unique(unlist(runs))))
-  for (run in names(holders)[lengths(holders) > 1]) {
-    own <- lapply(parts[holders[[run]]], function(part) {
-      lapply(part$tables, function(table) take_rows(table, table$run == run))
-    })
-    is_windowed <- vapply(own, function(tables) has_window(tables$events), NA)
-    for (i in holders[[run]][is_windowed]) {
-      parts[[i]]$tables <- lapply(parts[[i]]$tables, function(table) {
-        take_rows(table, table$run != run)
-      })
-    }
-    if (all(is_windowed)) {
-      joined <- join_window_tables(
-        own,
-        take_rows(operations[c("id", "start")], operations$run == run)
-      )
-      parts <- c(parts, list(list(tables = joined)))
-    }
-  }
-  parts
+# A stretch whose end is not known lasts as long as the window.
+clip_intervals <- function(intervals, bounds) {
+  start <- pmax(intervals$start, bounds$start)
+  end <- pmin(intervals$end, bounds$end, na.rm = TRUE)
+  end[!is.finite(end)] <- NA
+  is_left <- !(start >= end) %in% TRUE
+  list(start = start[is_left], end = end[is_left])
 }
 
-# `windows` has each window's side tables.
-join_window_tables <- function(windows, operations) {
-  operations <- take_rows(operations, !duplicated(operations$id))
-  windows <- windows[!duplicated(windows)]
-  asked <- lapply(windows, function(tables) window_intervals(tables$events))
-  n_lacking <- unlist(Map(windows, asked, f = function(tables, intervals) {
-    tables$runs$operations -
-      sum(is_inside(operations$start, do.call(merge_intervals, intervals)), na.rm = TRUE)
-  }))
-  union_of <- function(intervals) {
-    do.call(merge_intervals, stack_frames(lapply(intervals, new_frame)))
+# Which rows a window keeps of one side table, by its schema. `bounds` has its `start` and `end`.
+is_in_window <- function(table, name, operations, bounds) {
+  schema <- schema_of(name)
+  links <- Filter(function(link) is.numeric(table[[link]]), schema$links)
+  if (schema$is_total || length(c(schema$time, links)) == 0) {
+    return(rep(!schema$is_total, nrow(table)))
   }
-  captured <- union_of(lapply(windows, function(tables) capture_intervals(tables$events)))
-
-  all_tables <- do.call(c, unname(windows))
-  tables <- lapply(split(all_tables, names(all_tables)), distinct_rows)
-  tables$runs <- take_rows(tables$runs, 1L)
-  tables$runs$operations <- as.integer(nrow(operations) + sum(pmax(0, n_lacking)))
-  if (!is.na(tables$runs$walltime)) {
-    tables$runs$walltime <- sum(captured$end - captured$start)
+  is_kept <- if (is.null(schema$time)) {
+    is.na(table[[links[1]]])
+  } else {
+    end <- row_ends(table, name)
+    is_open <- "end" %in% schema$time & is.na(end)
+    table$start < bounds$end & (table$start >= bounds$start | end > bounds$start | is_open)
   }
-  tables$events <- window_events(tables$events, union_of(asked), captured)
-  tables$events$run <- rep(tables$runs$run, nrow(tables$events))
-  tables
+  for (link in links) {
+    is_kept <- is_kept | !is.na(match(table[[link]], operations[[link]], incomparables = NA))
+  }
+  if (!is.null(schema$lasts_within)) {
+    is_kept[nearest_outside(table, schema$lasts_within, bounds)] <- TRUE
+  }
+  is_kept
 }
 
-# Stacks frames, with the rows that several have taken once. A row that one frame repeats still repeats.
-distinct_rows <- function(frames) {
-  rows <- stack_frames(frames)
-  # A call has its `id` only in the window that holds what it launched.
-  is_call <- all(c("id", "correlation", "cputime", "thread") %in% names(rows))
-  same <- group_numbers(rows[setdiff(names(rows), if (is_call) "id")])
-  frame <- rep(seq_along(frames), vapply(frames, nrow, 1L))
-  in_frame <- group_numbers(list(same, frame))
-  repeats <- integer(nrow(rows))
-  repeats[order(in_frame)] <- sequence(tabulate(in_frame))
-  same <- group_numbers(list(same, repeats))
-  preferred <- if (is_call) order(rows$id) else seq_len(nrow(rows))
-  rows <- take_rows(rows, sort(preferred[!duplicated(same[preferred])]))
-  if (is.numeric(rows[["start"]])) take_rows(rows, order(rows$start)) else rows
+# The rows just before and after the window, which tell what R was doing at its edges.
+nearest_outside <- function(table, columns, bounds) {
+  group <- rep_len(group_numbers(table[columns]), nrow(table))
+  in_order <- order(table$start, method = "radix", na.last = NA)
+  before <- in_order[table$start[in_order] < bounds$start]
+  after <- in_order[table$start[in_order] >= bounds$end]
+  c(before[!duplicated(group[before], fromLast = TRUE)], after[!duplicated(group[after])])
+}
+
+# The names of the tables that are cut by time, and by each link. A reader that drops rows early, to
+# save memory, must keep at least those that cut_to_window() would.
+window_rules <- function() {
+  having <- function(field, column) names(Filter(function(one) column %in% one[[field]], schemas))
+  list(by_time = having("time", "start"), by_correlation = having("links", "correlation"))
 }

@@ -63,15 +63,6 @@ capabilities_of <- function(devices) {
   as_capability(as.character(devices[["computeCapability"]]))
 }
 
-# Times, sizes and counts. What is not a number, or is negative or infinite, is not known.
-as_amounts <- function(x) {
-  if (!is.numeric(x)) {
-    return(rep(NA_real_, length(x)))
-  }
-  is_sound <- min(x, 0L, na.rm = TRUE) == 0 && max(x, 0L, na.rm = TRUE) < Inf
-  if (is_sound) x else replace(x, which(x < 0 | x == Inf), NA)
-}
-
 # As rcuda_c_occupancy() takes them: a column for each architecture.
 limits_matrix <- function(limits) {
   version <- lapply(captures("^(\\d+)[.](\\d)$", limits$computeCapability), as.integer)

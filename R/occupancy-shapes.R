@@ -56,54 +56,29 @@ occupancy_figures <- function(shapes, limits, most_threads) {
   take_rows(figures, match(seq_along(firsts), which(is_known))[group])
 }
 
-kernel_shape <- function(kernel) {
-  context_of(kernel$module, "The kernel")
-  resources <- .Call(rcuda_c_function_resources, kernel$handle)
-  device <- getDeviceProperties(resources$device)
-  shape <- list(
-    name = kernel$name,
-    blockDim = NA_real_,
-    registers = resources$registers,
-    sharedMemBytes = as.double(resources$shared_bytes),
-    computeCapability = device$computeCapability
-  )
-  structure(
-    new_frame(shape),
-    limits = limits_with(device),
-    most_threads = structure(resources$most_threads, names = kernel$name)
-  )
-}
-
-# For each of a profile's rows, the row of table `devices` that it ran on.
-device_rows <- function(x) {
-  devices <- side_tables(x)$devices
-  group <- group_numbers(list(as.integer(factor(x$run)), x$device))
-  firsts <- first_of_groups(group)
-  match(paste(x$run[firsts], x$device[firsts]), paste(devices$run, devices$device))[group]
-}
-
-is_from_torch <- function(x) {
-  runs <- side_tables(x)$runs
-  x$run %in% runs$run[runs$source %in% "torch.profiler"]
+# `rows` are operations of `x`, here and below.
+is_from_torch <- function(x, rows = x) {
+  runs <- table_of(x, "runs")
+  rows$run %in% runs$run[runs$source %in% "torch.profiler"]
 }
 
 # Shared memory that was not recorded is unknown, not 0: it may be the very limiter. But
 # torch.profiler has the sum of both kinds as the static one.
-profile_shapes <- function(x, device = device_rows(x)) {
-  column <- function(name) as_amounts(x[[name]] %||% rep(NA, nrow(x)))
+profile_shapes <- function(x, rows = x) {
+  column <- function(name) as_amounts(rows[[name]] %||% rep(NA, nrow(rows)))
   dynamic <- column("dynsmemperblock")
-  dynamic[is.na(dynamic) & is_from_torch(x)] <- 0
-  devices <- side_tables(x)$devices
+  dynamic[is.na(dynamic) & is_from_torch(x, rows)] <- 0
+  devices <- table_of(x, "devices")
   shapes <- list(
-    name = x$name,
+    name = rows$name,
     blockDim = as.double(column("threadblocksizeX")) *
       column("threadblocksizeY") *
       column("threadblocksizeZ"),
     registers = column("regperthread"),
     sharedMemBytes = as.double(column("stasmemperblock")) + dynamic,
-    computeCapability = capabilities_of(devices)[device]
+    computeCapability = capabilities_of(devices)[device_rows(x, rows)]
   )
-  structure(new_frame(only_for_kernels(shapes, x)), limits = limits_with(devices))
+  structure(new_frame(only_for_kernels(shapes, rows)), limits = limits_with(devices))
 }
 
 only_for_kernels <- function(columns, x) {
@@ -115,10 +90,9 @@ only_for_kernels <- function(columns, x) {
 
 # As cudaOccupancy(x) for a profile, with the number of SMs. It never fails:
 # what the profile does not tell is NA.
-launch_occupancy <- function(x) {
-  device <- device_rows(x)
-  launches <- occupancy_if(profile_shapes(x, device))
-  sm_counts <- as_amounts(side_tables(x)$devices[["multiProcessorCount"]])
-  launches$multiProcessorCount <- sm_counts[device]
+launch_occupancy <- function(x, rows = x) {
+  launches <- occupancy_if(profile_shapes(x, rows))
+  sm_counts <- as_amounts(table_of(x, "devices")[["multiProcessorCount"]])
+  launches$multiProcessorCount <- sm_counts[device_rows(x, rows)]
   launches
 }

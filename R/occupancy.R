@@ -79,13 +79,15 @@ cudaOccupancy <- function(x = NULL, blockDim, registers, sharedMemBytes, compute
   result
 }
 
+# The method for a loaded kernel is with the code that needs a GPU.
 single_shape <- function(x, has_registers) {
-  if (inherits(x, "CUDAKernel")) {
-    return(kernel_shape(x))
-  }
+  UseMethod("single_shape")
+}
+
+single_shape.default <- function(x, has_registers) {
   example <- "Give plain numbers by name, as in cudaOccupancy(blockDim = 256, registers = 32)."
   if (!is.null(x)) {
-    stop_mismatch("`x`", "a kernel, such as loadModule(file)$name, a profile or NULL", x, example)
+    stop_argument("x", "a kernel, such as loadModule(file)$name, a profile or NULL", x, example)
   }
   if (!has_registers) {
     stop_rcuda("argument", "`registers` is needed without a kernel or a profile.", example)
@@ -125,8 +127,7 @@ profile_occupancy <- function(x, shapes, changes) {
 check_shape_columns <- function(x, arguments) {
   needs <- data.frame(
     argument = c("blockDim", "registers", "sharedMemBytes", "sharedMemBytes"),
-    column = c("threadblocksizeX", "regperthread", "stasmemperblock", "dynsmemperblock"),
-    option = c("threadblocksize", "regperthread", "stasmemperblock", "dynsmemperblock")
+    column = c("threadblocksizeX", "regperthread", "stasmemperblock", "dynsmemperblock")
   )
   present <- c(names(x), if (any(is_from_torch(x))) "dynsmemperblock")
   lacking <- needs[needs$argument %in% arguments & !needs$column %in% present, ]
@@ -136,7 +137,7 @@ check_shape_columns <- function(x, arguments) {
       sprintf("This profile has no column %s.", quoted_list(lacking$column)),
       sprintf(
         "Use profileCUDA() with %s in the config, or give %s.",
-        quoted_list(lacking$option),
+        quoted_list(options_giving(lacking$column)),
         toString(sprintf("`%s`", unique(lacking$argument)))
       )
     )

@@ -12,7 +12,7 @@ plot_memory <- function(x, xlim, main) {
   xlim <- time_limits(xlim, timeline_extent(x))
   start <- memory$start + unname(run_offsets(x)[levels(memory$run)])[memory$run]
   rows <- rows[order(start[rows], method = "radix")]
-  keys <- operation_keys(memory$run, replace(memory$device, is.na(memory$device), -1L))[rows]
+  keys <- run_keys(memory$run, replace(memory$device, is.na(memory$device), -1L))[rows]
   series <- lapply(sort(unique(keys)), function(key) {
     own <- rows[keys == key]
     steps <- new_frame(list(row = own, start = start[own], inuse = memory$inuse[own]))

@@ -18,42 +18,50 @@ pixel_edges <- function(grid) {
   grid$from + grid$width * (0:grid$n)
 }
 
-# The rows of `frame` that draw as all of them would. Spans that differ in `keys` look different.
-visible_rows <- function(frame, duration, keys, grid, offsets) {
-  as_codes <- function(key) if (typeof(key) == "integer") key else match(key, unique(key))
-  .Call(
-    rcuda_c_visible_rows,
-    as.double(frame$start),
-    as.double(duration %||% numeric(nrow(frame))),
-    lapply(c(list(frame$run), Filter(Negate(is.null), keys)), as_codes),
-    as.double(grid$from - offsets),
-    as.double(c(1 / grid$width, grid$n, probes_per_pixel))
-  )
+# The probes, and one beyond each edge.
+probe_times <- function(grid) {
+  grid$from + grid$width / probes_per_pixel * (seq(0, grid$n * probes_per_pixel + 1) - 0.5)
 }
 
-# A profile of some thousands of rows, whose timeline looks on this grid as that of `x` does.
-visible_profile <- function(x, grid) {
-  tables <- side_tables(x)
-  offsets <- run_offsets(x)[levels(tables$runs$run)]
-  thinned <- function(frame, duration, keys, also = NULL) {
-    if (!is.numeric(frame[["start"]])) {
-      return(frame)
+# Keeps choose(table, duration, keys) of the operations, ranges and calls. Rows that differ in `keys`,
+# of which the first is the run, are drawn in different lanes or colours.
+thin_profile <- function(x, choose) {
+  change_tables(x, function(table, name) {
+    if (!name %in% c("operations", span_tables) || !is.numeric(table[["start"]])) {
+      return(table)
     }
-    take_rows(frame, sort(union(visible_rows(frame, duration, keys, grid, offsets), also)))
-  }
-  api <- tables[["api"]]
-  ranges <- tables[["ranges"]]
-  samples <- tables[["samples"]]
-  tables$api <- thinned(api, api[["cputime"]], list(api[["thread"]]))
-  tables$ranges <- thinned(ranges, ranges$end - ranges$start, ranges[c("thread", "depth")])
-  # A sample with no cost lasts until the stop.
-  tables$samples <- thinned(samples, samples$cost, samples["trigger"], which(is.na(samples$cost)))
+    keys <- .subset(
+      table,
+      intersect(c("run", "thread", "depth", "device", "streamid"), names(table))
+    )
+    if (name == "operations") {
+      keys[c("thread", "depth")] <- NULL
+      keys$category <- operation_categories(table)
+    }
+    extent <- schema_of(name)$time[2]
+    take_rows(
+      table,
+      choose(table, if (extent == "end") table$end - table$start else table[[extent]], keys)
+    )
+  })
+}
 
-  operations <- as.data.frame(x)
-  keys <- list(operations$device, operations[["streamid"]], operation_categories(operations))
-  # A run with no rows left would not be shown.
-  firsts <- if (anyNA(operations$start)) which(!duplicated(operations$run))
-  restore_profile(thinned(operations, operations$gputime, keys, firsts), tables)
+# A profile of some thousands of rows, whose spans look on this grid as those of `x` do.
+visible_profile <- function(x, grid) {
+  offsets <- run_offsets(x)[levels(run_factor(x))]
+  as_codes <- function(key) if (typeof(key) == "integer") key else match(key, unique(key))
+  thin_profile(x, function(table, duration, keys) {
+    rows <- .Call(
+      rcuda_c_visible_rows,
+      as.double(table$start),
+      as.double(duration %||% numeric(nrow(table))),
+      lapply(keys, as_codes),
+      as.double(grid$from - offsets),
+      as.double(c(1 / grid$width, grid$n, probes_per_pixel))
+    )
+    # A run with no rows left would not be shown.
+    if (anyNA(table$start)) sort(union(rows, which(!duplicated(table$run)))) else rows
+  })
 }
 
 # How many of the intervals from cell `first` to cell `last` hold each of the cells 1 to `n`.

@@ -82,11 +82,7 @@ roofline <- function(x) {
       "Profile again with counters = \"roofline\", or with Nsight Compute's --set roofline and --page raw."
     )
   }
-  devices <- side_tables(x)$devices
-  model <- devices$name[match(
-    operation_keys(run_factor(x)[rows], x$device[rows]),
-    operation_keys(devices$run, devices$device)
-  )]
+  model <- table_of(x, "devices")$name[device_rows(x)[rows]]
   device <- group_numbers(list(model, x$device[rows]))
   is_chosen <- device == which.max(sum_by(counts$seconds[rows], device, max(device)))
   counts <- take_rows(counts, rows[is_chosen])

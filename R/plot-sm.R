@@ -6,7 +6,7 @@ plot_sm <- function(x, xlim, counter, main) {
     check_choice(counter, unique(sm$counter))
     sm <- take_rows(sm, sm$counter == counter)
   }
-  rows <- which(operation_keys(run_factor(x), x$id) %in% operation_keys(sm$run, sm$id))
+  rows <- which(run_keys(x$run, x$id) %in% run_keys(sm$run, sm$id))
   if (length(rows) == 0) {
     stop_rcuda(
       "argument",
@@ -24,7 +24,7 @@ plot_sm <- function(x, xlim, counter, main) {
     sprintf("This is row %d, one of %s. plot(x[i, ], \"sm\") shows row i.", longest, launches)
   }
   sm <- of_launch(sm)
-  blocks <- if (is.null(counter) && "blocks" %in% names(side_tables(x))) {
+  blocks <- if (is.null(counter) && has_table(x, "blocks")) {
     blocks <- of_launch(cudaTable(x, "blocks"))
     take_rows(blocks, blocks$sm %in% sm$sm & is.finite(blocks$end - blocks$start))
   }

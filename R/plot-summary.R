@@ -1,9 +1,9 @@
 plot_summary <- function(x, by, n, main) {
   rows <- summary(x, by = by)
   if (nlevels(rows[["run"]]) > 1) {
-    rows$run <- sub("^run ", "", run_labels(x))[match(rows$run, side_tables(x)$runs$run)]
+    rows$run <- sub("^run ", "", run_labels(x))[match(rows$run, table_of(x, "runs")$run)]
   }
-  api <- if (nrow(x) == 0 && by == "method") side_tables(x)[["api"]]
+  api <- if (nrow(x) == 0 && by == "method") table_of(x, "api")
   api <- take_rows(api, api$run %in% shown_runs(x))
   if (any(api[["cputime"]] > 0, na.rm = TRUE)) {
     draw_bars(api_bars(api), n, "No GPU operations: host time by CUDA call", main)

@@ -1,7 +1,7 @@
 # What a timeline says in words.
 
 timeline_title <- function(x) {
-  devices <- side_tables(x)$devices
+  devices <- table_of(x, "devices")
   names <- unique(stats::na.omit(devices$name[devices$run %in% shown_runs(x)]))
   if (nrow(x) == 0) {
     "No GPU operations"

@@ -1,5 +1,5 @@
 has_start_times <- function(x) {
-  any(is.finite(x$start)) || NROW(timed_records(x, "api", list())) > 0
+  any(is.finite(x$start)) || nrow(timed_rows(x, "api")) > 0
 }
 
 plot_timeline <- function(x, xlim, main) {
@@ -22,7 +22,7 @@ plot_timeline <- function(x, xlim, main) {
 
 # The lanes of `x`, and the spans to draw on `grid`. A call inside another goes to its lane, unnamed.
 visible_timeline <- function(x, grid) {
-  timeline <- timeline_lanes(visible_profile(x, grid))
+  timeline <- timeline_lanes(visible_profile(x, grid), host_lanes(x, moments = probe_times(grid)))
   spans <- in_view(timeline$spans, grid)
   is_inner <- timeline$lanes$kind == "api" & timeline$lanes$depth > 1
   spans$label[is_inner[spans$lane]] <- ""
@@ -30,15 +30,27 @@ visible_timeline <- function(x, grid) {
   list(lanes = take_rows(timeline$lanes, !is_inner), spans = spans)
 }
 
+# visible_timeline()'s lanes on any grid, found from one row for each.
+plotted_lanes <- function(x) {
+  firsts <- thin_profile(x, function(table, duration, keys) {
+    keys$is_timed <- if (anyNA(table$start)) is.na(table$start)
+    first_of_groups(group_numbers(keys))
+  })
+  runs <- host_runs(x)
+  host <- new_lane_set("R", list(run = runs, thread = integer(length(runs))), list())
+  lanes <- timeline_lanes(firsts, host)$lanes
+  take_rows(lanes, lanes$kind != "api" | lanes$depth == 1)
+}
+
 sampling_interval <- function(x) {
-  samples <- side_tables(x)[["samples"]]
+  samples <- table_of(x, "samples")
   stats::median(diff(samples$start[which(samples$trigger == "running")]))
 }
 
 draw_timeline <- function(x, xlim, main) {
   line <- line_height()
-  # The pixels depend on the margins, and those on the lanes, which are the same on any grid.
-  lanes <- visible_timeline(x, new_grid(xlim, 0))$lanes
+  # The pixels depend on the margins, and those on the lanes' labels.
+  lanes <- plotted_lanes(x)
   labels <- fold_lanes(lanes, rows_that_fit(Inf), run_titles(x))
   rows <- unique(labels[!is.na(labels)])
   left <- max(text_width(rows))

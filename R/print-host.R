@@ -12,8 +12,7 @@ idle_section <- function(x, timelines, width) {
   times <- idle_times(x, timelines)
   # That a cluster's caller waits for its workers explains nothing.
   times <- take_rows(times, times$run %in% x$run | times$cause != "blocked")
-  stacks <- side_tables(x)$stacks
-  site <- group_stacks(stacks, times, "line")$site
+  site <- group_stacks(x, times, "line")$site
   by_call <- group_idle_times(x, times, "call")
   looks_inside <- is_dominated(times$duration, site) && grepl(" > ", by_call$call[1], fixed = TRUE)
   reasons <- if (looks_inside) by_call else group_idle_times(x, times, "line")
@@ -23,7 +22,7 @@ idle_section <- function(x, timelines, width) {
 }
 
 call_section <- function(x, width) {
-  site <- group_stacks(side_tables(x)$stacks, x, "line")$site
+  site <- group_stacks(x, x, "line")$site
   calls <- if (is_dominated(x$gputime, site)) summary(x, by = "call")
   if (any(calls$depth > 0)) {
     c(
@@ -35,7 +34,8 @@ call_section <- function(x, width) {
 }
 
 # What is held may be a framework's pool of freed blocks, so it is never called a leak.
-memory_notes <- function(memory) {
+memory_notes <- function(x) {
+  memory <- table_of(x, "memory")
   most_notes <- 3L
   used <- take_rows(memory, memory$inuse > 0 | memory$action %in% "failed")
   groups <- unname(split(seq_len(nrow(used)), group_numbers(used[c("run", "device")])))
@@ -61,4 +61,15 @@ memory_notes <- function(memory) {
     )
   })
   c(notes, if (length(groups) > most_notes) "For the other peaks, see cudaTable(x, \"memory\").")
+}
+
+# Processes that share a GPU may number it differently.
+device_label <- function(runs, device, n_runs) {
+  if (length(runs) > 1) {
+    return(sprintf("The GPU that runs %s share", format_numbers(runs)))
+  }
+  paste0(
+    if (n_runs > 1) sprintf("Run %d, device", runs) else "Device",
+    if (!is.na(device)) paste0(" ", device)
+  )
 }

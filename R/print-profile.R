@@ -14,9 +14,8 @@ format.CUDAProfileInfo <- function(x, n = 20, width = cli::console_width(), ...)
   timelines <- if (nrow(x) > 0 && "stack" %in% names(x) && has_timeline(x)) run_timelines(x)
   sentences <- c(
     headline(x, is_whole),
-    if (is_whole) c(process_note(side_tables(x)$runs), device_lines(x)),
-    if (is_whole && !is.null(side_tables(x)[["memory"]])) memory_notes(side_tables(x)$memory),
-    if (is_whole && nrow(x) == 0) why_empty(side_tables(x)) else loss_notes(x, is_whole)
+    if (is_whole) c(process_note(table_of(x, "runs")), device_lines(x), memory_notes(x)),
+    caveats(x, is_whole)
   )
   c(
     format_sentences(sentences, width),
@@ -42,7 +41,7 @@ added_columns_note <- function(x) {
 }
 
 headline <- function(x, is_whole) {
-  runs <- side_tables(x)$runs
+  runs <- table_of(x, "runs")
   n_launches <- sum(as.double(launch_counts(x)))
   operations <- if (nrow(x) == 0) {
     "no operations"
@@ -69,7 +68,7 @@ headline <- function(x, is_whole) {
       "."
     ))
   }
-  walltime <- elapsed_time(side_tables(x))
+  walltime <- elapsed_time(x)
   paste0(
     "GPU profile: ",
     operations,
@@ -97,21 +96,20 @@ process_note <- function(runs) {
 
 device_lines <- function(x) {
   most_lines <- 8L
-  tables <- side_tables(x)
+  trust <- run_trust(x)
   gpus <- gpu_loads(x)
   lines <- vapply(seq_len(min(nrow(gpus), most_lines)), FUN.VALUE = "", function(i) {
     runs <- gpus$runs[[i]]
-    events <- take_rows(tables$events, tables$events$run %in% tables$runs$run[runs])
     paste0(
-      device_label(runs, gpus$device[i], nrow(tables$runs)),
+      device_label(runs, gpus$device[i], nrow(trust)),
       if (!is.na(gpus$name[i])) sprintf(" (%s)", encodeString(gpus$name[i])),
       if (is.na(gpus$busy[i])) {
         ": the log has no start times."
-      } else if (was_replayed(events)) {
+      } else if (any(trust$is_replayed[runs])) {
         sprintf(" was busy for %s, not counting replays.", format_time(gpus$busy[i]))
       } else if (is.na(gpus$share[i])) {
         sprintf(" was busy for %s.", format_time(gpus$busy[i]))
-      } else if (lacks_records(events)) {
+      } else if (any(trust$lacks_records[runs])) {
         sprintf(" was busy for at least %s.", format_time(gpus$busy[i]))
       } else {
         sprintf(
@@ -125,17 +123,6 @@ device_lines <- function(x) {
   c(
     sub("^Device: t", "T", lines),
     if (nrow(gpus) > most_lines) "For the rest, see summary(x, by = \"device\")."
-  )
-}
-
-# Processes that share a GPU may number it differently.
-device_label <- function(runs, device, n_runs) {
-  if (length(runs) > 1) {
-    return(sprintf("The GPU that runs %s share", format_numbers(runs)))
-  }
-  paste0(
-    if (n_runs > 1) sprintf("Run %d, device", runs) else "Device",
-    if (!is.na(device)) paste0(" ", device)
   )
 }
 

@@ -17,7 +17,10 @@ foreign_run <- function(found) {
   operations[c("devicename", "capability")] <- NULL
   tables <- list(
     runs = new_frame(
-      found$facts[intersect(c(names(run_columns), "rank", "process"), names(found$facts))] %||%
+      found$facts[intersect(
+        c(names(columns_of_table("runs")), "rank", "process"),
+        names(found$facts)
+      )] %||%
         list(),
       1L
     ),
@@ -29,7 +32,7 @@ foreign_run <- function(found) {
     run <- with_calls(run, found$api, found$ranges)
   }
   if (NROW(found$ranges) > 0) {
-    run$tables$ranges <- found$ranges[c("range", "name", "start", "end", "thread", "depth")]
+    run$tables$ranges <- found$ranges[names(columns_of_table("ranges"))]
   }
   c(
     run,
@@ -102,17 +105,6 @@ with_directions <- function(operations) {
   operations
 }
 
-# 1 is to the device, 2 to the host and 3 within devices.
-copy_directions <- function(methods) {
-  distinct <- unique(methods)
-  ends <- captures(
-    "\\b(?:copy)?([HDAP])(?:ost|evice|rray|eer)?-?to-?([HDAP])(?:ost|evice|rray|eer)?\\b",
-    distinct
-  )
-  is_host <- lapply(ends, function(end) toupper(end) == "H")
-  c(3L, 1L, 2L, NA)[1 + is_host[[1]] + 2 * is_host[[2]]][match(methods, distinct)]
-}
-
 # Splits "Tesla K40c (0)", "Tesla V100-SXM2" or "0" into list(device, devicename).
 split_devices <- function(text) {
   distinct <- unique(text)
@@ -133,12 +125,6 @@ devices_named_in <- function(operations) {
   devices <- new_frame(devices)
   is_described <- Reduce(`|`, lapply(devices[-1], Negate(is.na)))
   take_rows(devices, is_described & !duplicated(group_numbers(devices)))
-}
-
-# A spreadsheet saves 8.0 as 8, and 8.6 as 8,6 or as a date.
-as_capability <- function(text) {
-  parts <- captures("^(\\d{1,2})(?:[.,](\\d)0*)?$", text)
-  replace(sprintf("%s.%s", parts[[1]], sub("^$", "0", parts[[2]])), is.na(parts[[1]]), NA)
 }
 
 # "(64, 32, 1)" or "64 32 1" as the columns `prefix`X, Y and Z. A failed launch has zeros.
@@ -166,8 +152,8 @@ plain_call_names <- function(names) {
 # An operation takes its host time, and the ranges round it, from the call that launched it.
 with_calls <- function(run, api, ranges) {
   api$name <- plain_call_names(api$name)
-  api <- with_columns(api, c(host_table_columns$api, list(result = NA_integer_)))
-  run$tables$api <- api <- columns_first(api, names(host_table_columns$api))
+  api <- with_columns(api, c(columns_of_table("api"), list(result = NA_integer_)))
+  run$tables$api <- api <- columns_first(api, names(columns_of_table("api")))
   if (!is.null(run$operations[["correlation"]])) {
     calls <- match(run$operations$correlation, api$correlation, incomparables = NA)
     run$operations$cputime <- api$cputime[calls]

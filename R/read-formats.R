@@ -122,11 +122,3 @@ table_formats <- function() {
     )
   )
 }
-
-# Each has a `table` that tells it, and `read(database, window)`.
-database_formats <- function() {
-  list(
-    list(table = "StringIds", read = read_nsys_database),
-    list(table = "StringTable", read = read_nvprof_database)
-  )
-}

@@ -1,14 +1,5 @@
 # Makes the table `hotlines` from one run's PC samples.
 
-pc_sample_columns <- list(
-  method = NA_character_,
-  file = NA_character_,
-  line = NA_integer_,
-  code = NA_character_,
-  reason = NA_character_,
-  samples = NA_real_
-)
-
 # What a sampled warp was doing, by CUPTI's name for it. Another name is shown as it is.
 stall_words <- c(
   barrier = "waiting for its block at a barrier",

@@ -1,29 +1,18 @@
 # Completes one run's tables of what happened inside its kernels.
 
-block_columns <- list(
-  id = NA_integer_,
-  block = NA_integer_,
-  sm = NA_integer_,
-  start = NA_real_,
-  end = NA_real_
-)
-
 # A stamp has 16 bits for the SM's number.
 max_sms <- 65536
 
 complete_inside_tables <- function(operations, tables) {
   if (!is.null(tables[["blocks"]])) {
-    tables$blocks <- typed_table(tables$blocks, block_columns)
     tables$sm <- tables[["sm"]] %||% sm_table(tables$blocks, operations, tables$devices)
   }
   if (!is.null(tables[["pcsamples"]])) {
-    tables$pcsamples <- typed_table(tables$pcsamples, pc_sample_columns)
     tables$hotlines <- tables[["hotlines"]] %||% hot_lines(tables$pcsamples)
   }
   # Each stop writes the totals so far.
   if (!is.null(tables[["timers"]])) {
-    timers <- typed_table(tables$timers, list(name = NA_character_))
-    tables$timers <- take_rows(timers, !duplicated(timers$name, fromLast = TRUE))
+    tables$timers <- take_rows(tables$timers, !duplicated(tables$timers$name, fromLast = TRUE))
   }
   tables
 }

@@ -50,15 +50,8 @@ launch_record_counts <- function(api, operations, events) {
 
 # Some tools give a runtime call, and the driver call inside it, a correlation each.
 is_inside_recorded_launch <- function(calls, recorded) {
-  is_inside <- logical(nrow(calls))
-  for (rows in rows_by_group(group_numbers(calls["thread"]))) {
-    outer <- take_rows(recorded, recorded$thread %in% calls$thread[rows[1]])
-    end <- (outer$start + outer$cputime)[latest_before(calls$start[rows], outer$start)]
-    is_inside[rows] <- (calls$start[rows] + calls$cputime[rows] <= end &
-      calls$start[rows] < end) %in%
-      TRUE
-  }
-  is_inside
+  recorded$end <- row_ends(recorded, "api")
+  !is.na(spans_at(calls$start + calls$cputime / 2, calls$thread, nest_spans(recorded)))
 }
 
 # A launch into a stream that is being captured runs nothing. The log may begin during a capture.

@@ -1,7 +1,5 @@
 # The parts that summaries and traces give to add_part().
 
-summary_columns <- c("numCalls", "mintime", "maxtime")
-
 # `rows` have `name`, `time` and `numCalls`.
 summary_part <- function(report, rows, rank = 2) {
   kept <- setdiff(names(rows), c("name", "time", "share", "mean", "line"))

@@ -1,19 +1,5 @@
 # Completes one parsed run: what its log does not state is derived, or NA.
 
-run_columns <- list(
-  run = NA_character_,
-  host = NA_character_,
-  pid = NA_integer_,
-  source = NA_character_,
-  origin = NA_real_,
-  walltime = NA_real_,
-  operations = NA_integer_,
-  dropped = NA_real_,
-  complete = NA
-)
-event_columns <- list(event = NA_character_, time = NA_real_, count = NA_real_)
-device_columns <- list(device = NA_integer_, name = NA_character_)
-
 # `run` is what a format's reader gives: list(operations, tables, header, source, digest, is_cut).
 # A reader that drops operations outside `window` may add `n_operations`, the count with them, and
 # `busy_until`, the latest end of those before it.
@@ -22,8 +8,8 @@ complete_run <- function(run, window) {
   operations <- complete_operations(run$operations)
   tables <- run$tables
   tables$header <- tables[["header"]] %||% new_frame(list(line = as.character(run$header)))
-  tables$devices <- typed_table(tables[["devices"]], device_columns)
-  tables$events <- typed_table(tables[["events"]], event_columns)
+  typed <- setdiff(c("devices", "events", names(tables)), "runs")
+  tables[typed] <- lapply(typed, function(name) typed_table(tables[[name]], columns_of_table(name)))
   if (run$is_cut) {
     tables$events <- close_cut_events(tables$events, operations)
   }
@@ -31,26 +17,18 @@ complete_run <- function(run, window) {
   tables <- complete_inside_tables(operations, tables)
   with_launches_checked(
     if (is_window(window)) {
-      window_of_run(run, operations, tables, window)
+      cut_to_window(
+        operations,
+        tables,
+        window,
+        join_host,
+        run[["n_operations"]],
+        run[["busy_until"]]
+      )
     } else {
       join_host(operations, tables)
     }
   )
-}
-
-# A table with at least `columns`, which must have their usual types.
-typed_table <- function(table, columns) {
-  table <- with_columns(table %||% new_frame(list()), columns)
-  is_text <- function(columns) vapply(columns, is.character, NA)
-  wrong <- names(columns)[is_text(columns) != is_text(.subset(table, names(columns)))]
-  if (length(wrong) > 0) {
-    stop_rcuda(
-      "parse",
-      sprintf("Its column %s has the wrong type.", quoted(wrong[1])),
-      "Use the log as it was written."
-    )
-  }
-  table
 }
 
 complete_operations <- function(operations) {
@@ -101,7 +79,8 @@ describe_run <- function(stated, run, operations, events) {
   )
   derived$process <- stated_process(as.character(run$header))
   stated <- if (NROW(stated) > 0) take_rows(stated, 1L) else new_frame(list(), 1L)
-  runs <- columns_first(typed_table(with_columns(stated, derived), run_columns), names(run_columns))
+  columns <- columns_of_table("runs")
+  runs <- columns_first(typed_table(with_columns(stated, derived), columns), names(columns))
   if (is.na(runs$run)) {
     runs$run <- derived$run
   }

@@ -55,7 +55,7 @@ readCUDAProfile <- function(file, from = 0, to = Inf, encoding = "UTF-8") {
   # What a tool stamped before its own origin belongs to the first window.
   window <- signif(1e6 * c(from = if (from == 0) -Inf else from[[1]], to = to[[1]]), 15)
   runs <- do.call(c, lapply(files, read_file, window, encoding))
-  merge_parts(name_runs_apart(runs))
+  merge_profiles(name_runs_apart(runs))
 }
 
 as_log_files <- function(file) {

@@ -12,14 +12,12 @@ idle_phrases <- c(
 
 report_header <- function(x, idle, kernels, section_titles) {
   is_whole <- is_whole_profile(x)
-  tables <- side_tables(x)
-  use <- if (is_whole && nrow(x) > 0 && has_true_gaps(tables$events)) gpu_use(x)
+  use <- if (nrow(x) > 0 && has_true_gaps(x)) gpu_use(x)
   facts <- c(
     headline(x, is_whole),
     if (is_whole && !all(is.na(x$start))) device_lines(x),
-    if (is_whole && !is.null(tables[["memory"]])) memory_notes(tables$memory)
+    if (is_whole) memory_notes(x)
   )
-  losses <- if (is_whole && nrow(x) == 0) why_empty(tables) else loss_notes(x, is_whole)
   links <- element("a", href = paste0("#", section_id(section_titles)), section_titles)
   element(
     "header",
@@ -28,7 +26,7 @@ report_header <- function(x, idle, kernels, section_titles) {
       element("h1", time_sentence(x, use, idle, kernels)),
       if (!is.null(use)) time_bar(use, idle),
       remarks(paste(facts, collapse = " ")),
-      element("p", class = "warning", role = "note", as.character(losses))
+      element("p", class = "warning", role = "note", as.character(caveats(x, is_whole)))
     )
   )
 }
@@ -71,9 +69,9 @@ idle_clause <- function(x, idle) {
   by_cause <- cause_totals(idle)
   cause <- names(which.max(by_cause))
   own <- take_rows(idle, idle$cause == cause)
-  lines <- group_stacks(side_tables(x)$stacks, own, "line")
+  lines <- group_stacks(x, own, "line")
   by_site <- sum_by(own$duration, lines$site, max(lines$site, 1L, na.rm = TRUE))
-  top <- take_rows(new_frame(lines), match(which.max(by_site), lines$site))
+  top <- take_rows(lines, match(which.max(by_site), lines$site))
   has_line <- max(by_site) > sum(own$duration) / 2 && !is.na(top$code)
   joined(
     sprintf(

@@ -2,10 +2,7 @@
 
 hot_line_section <- function(x, kernels, can_light) {
   most_rows <- 30L
-  lines <- side_tables(x)[["hotlines"]]
-  if (is.null(lines)) {
-    return(NULL)
-  }
+  lines <- table_of(x, "hotlines")
   is_shown <- is_whole_profile(x) | (lines$run %in% x$run & lines$kernel %in% x$name)
   lines <- take_rows(lines, which(is_shown)[order(-lines$samples[is_shown])])
   if (nrow(lines) == 0) {

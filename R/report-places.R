@@ -5,12 +5,12 @@ context_lines <- 5L
 # Returns `lines`, a row for each line with its times, and `of_frame`, each stack frame's row there.
 # The last row is for what has no line. NULL for a profile with no stacks.
 source_places <- function(x, idle, waits) {
-  stacks <- side_tables(x)[["stacks"]]
-  if (is.null(stacks) || is.null(x[["stack"]])) {
+  if (!has_table(x, "stacks") || is.null(x[["stack"]])) {
     return(NULL)
   }
-  frames <- new_frame(user_locations(stacks, seq_len(nrow(stacks))))
-  has_line <- !(is.na(frames$code) & is.na(frames$srcline)) & stacks$run %in% shown_runs(x)
+  stacks <- table_of(x, "stacks")
+  frames <- user_locations(stacks)
+  has_line <- has_known_line(frames) & stacks$run %in% shown_runs(x)
   first <- which(has_line)[!duplicated(frames$site[has_line])]
   lines <- take_rows(frames[c("srcfile", "srcline", "code")], c(first, NA))
   of_frame <- match(frames$site, frames$site[first], nrow(lines))
@@ -19,7 +19,7 @@ source_places <- function(x, idle, waits) {
     if (is.null(frame)) {
       return(rep(NA_real_, nrow(lines)))
     }
-    place <- of_frame[stack_rows(stacks, frame$stack, frame$run)]
+    place <- of_frame[rows_in(x, "stacks", frame)]
     sum_by(times, replace(place, is.na(place), nrow(lines)), nrow(lines))
   }
   figures <- list(
@@ -48,11 +48,8 @@ file_listing <- function(text, lines) {
 # The lines of each script that is still as the log recorded it. They are masked as the page's profile
 # will be, and named by their paths there.
 unchanged_scripts <- function(x, verbatim) {
-  stacks <- side_tables(x)[["stacks"]]
-  if (is.null(stacks)) {
-    return(list())
-  }
-  frames <- new_frame(user_locations(stacks, seq_len(nrow(stacks))))
+  stacks <- table_of(x, "stacks")
+  frames <- user_locations(stacks)
   frames <- take_rows(
     frames,
     !is.na(frames$srcline) & !is.na(frames$srcfile) & stacks$run %in% shown_runs(x)

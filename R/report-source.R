@@ -45,10 +45,13 @@ figures_note <- function(x, shown) {
         "Waiting is how long R waited there for a busy GPU, and idle how long a GPU had nothing to do.",
         if (length(unique(x$run)) > 1) " Runs that share a GPU divide its idle time between them."
       )
-    } else if (was_replayed(side_tables(x)$events)) {
-      "For waiting and idle time, profile again with no counters."
     } else {
-      "Waiting and idle time need a whole profile, made with the option 'rstack'."
+      switch(
+        idle_obstacle(x),
+        replayed = "For waiting and idle time, profile again with no counters.",
+        dropped = "With records missing, waiting and idle time are not known.",
+        "Waiting and idle time need a whole profile, made with the option 'rstack'."
+      )
     }
   )
 }

@@ -69,7 +69,7 @@ timeline_controls <- function() {
 }
 
 lane_rows <- function(x, lanes) {
-  runs <- side_tables(x)$runs
+  runs <- table_of(x, "runs")
   run <- match(lanes$run, runs$run)
   host <- ifelse(is.na(runs$host), "", paste0(", on ", page_text(runs$host)))
   headings <- element("h3", paste0(run_titles(x), host)[run])

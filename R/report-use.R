@@ -2,15 +2,15 @@
 
 # The `busy` and `wall` time, summed over the GPUs. NULL if either is not known.
 gpu_use <- function(x) {
-  tables <- side_tables(x)
+  runs <- table_of(x, "runs")$run
   gpus <- gpu_loads(x)
-  wall <- sum(load_walltimes(x, gpus))
+  wall <- sum(gpus$walltime)
   if (!anyNA(gpus$busy) && isTRUE(wall > 0)) {
     list(
       busy = sum(gpus$busy),
       wall = wall,
-      n_runs = nrow(tables$runs),
-      has_several = wall > elapsed_time(tables, unique(x$run)) + 1
+      n_runs = length(runs),
+      has_several = wall > elapsed_time(x, runs %in% unique(x$run)) + 1
     )
   }
 }
@@ -27,14 +27,8 @@ gpu_idle_times <- function(x, timelines) {
   loads <- gpu_loads(x)
   for (shared in which(lengths(loads$runs) > 1)) {
     rows <- which(gpu == shared)
-    unused <- load_walltimes(x, loads)[shared] - loads$busy[shared]
+    unused <- loads$walltime[shared] - loads$busy[shared]
     idle$duration[rows] <- proportions(idle$duration[rows]) * unused
   }
   take_rows(idle, !is.na(gpu + idle$duration))
-}
-
-# For each of gpu_loads(), the time in which any of its runs was capturing.
-load_walltimes <- function(x, loads) {
-  tables <- side_tables(x)
-  vapply(loads$runs, function(runs) elapsed_time(tables, tables$runs$run[runs]), 1)
 }

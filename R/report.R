@@ -68,7 +68,7 @@ report_page <- function(x, scripts) {
   on.exit(options(old))
 
   host <- if (has_timeline(x)) run_timelines(x)
-  timeline <- timeline_lanes(x, host)
+  timeline <- timeline_lanes(x, host_lanes(x, host))
   can_light <- nrow(timeline$spans) > 0
   idle <- if (!is.null(host)) gpu_idle_times(x, host)
   places <- source_places(x, idle, waits = if (!is.null(host)) waiting_times(x, host))

@@ -2,11 +2,8 @@
 
 # Waiting belongs to a line even if that launched nothing.
 summarise_by_place <- function(x, by) {
-  stacks <- require_stacks(x)
+  require_stacks(x)
   operations <- as.data.frame(x)
-  if (!"stack" %in% names(operations)) {
-    stop_lacking("column 'stack'", "rstack")
-  }
   waits <- if (has_timeline(x)) waiting_times(x)
   # Operations are many and their stacks few.
   stack <- group_numbers(operations[c("run", "stack")])
@@ -15,7 +12,7 @@ summarise_by_place <- function(x, by) {
     run = c(as.character(distinct$run), waits$run),
     stack = c(distinct$stack, waits$stack)
   )
-  grouping <- group_stacks(stacks, both, by)
+  grouping <- group_stacks(x, both, by)
   group <- group_numbers(grouping)
   n_groups <- max(group, 0L)
 
@@ -35,56 +32,29 @@ summarise_by_place <- function(x, by) {
 
 # Each call comes before its callees, the costliest first.
 summarise_calls <- function(x) {
-  stacks <- require_stacks(x)
-  if (!"stack" %in% names(x)) {
-    stop_lacking("column 'stack'", "rstack")
-  }
-  tree <- call_tree(stacks)
-  calls <- calls_that_matter(tree, stack_rows(stacks, x$stack, x$run), x$gputime)
+  require_stacks(x)
+  tree <- call_tree(table_of(x, "stacks"))
+  calls <- calls_that_matter(tree, rows_in(x, "stacks", x), x$gputime)
   # Work launched outside any call gets a row of its own.
   outside <- length(tree$path) + 1L
-  tree <- list(path = c(tree$path, NA), name = c(tree$name, NA), parent = c(tree$parent, NA))
   calls[is.na(calls)] <- outside
+  parent <- c(tree$parent, NA)
   selftime <- sum_by(x$gputime, calls, outside)
-  gputime <- with_callees(tree, selftime)
-  count <- with_callees(tree, tabulate(calls, outside))
-
-  rows <- integer()
-  depth <- integer(outside)
-  callees <- function(call) {
-    found <- which(tree$parent %in% call & count > 0)
-    found[order(-gputime[found])]
-  }
-  pending <- callees(NA)
-  while (length(pending) > 0) {
-    rows <- c(rows, pending[1])
-    below <- callees(pending[1])
-    depth[below] <- depth[pending[1]] + 1L
-    pending <- c(below, pending[-1])
-  }
-  take_rows(
-    new_frame(list(
-      call = tree$path,
-      numCalls = count,
-      gputime = gputime,
-      selftime = selftime,
-      share = gputime / sum(selftime),
-      name = tree$name,
-      depth = depth
-    )),
-    rows
-  )
+  gputime <- with_descendants(selftime, parent)
+  rows <- new_frame(list(
+    call = c(tree$path, NA),
+    numCalls = with_descendants(tabulate(calls, outside), parent),
+    gputime = gputime,
+    selftime = selftime,
+    share = gputime / sum(selftime),
+    name = c(tree$name, NA),
+    depth = c(tree$depth - 1L, 0L)
+  ))
+  in_order <- depth_first(parent, gputime)
+  take_rows(rows, in_order[rows$numCalls[in_order] > 0])
 }
 
-call_cells <- function(rows) {
-  list(
-    call = paste0(
-      strrep("  ", pmin(rows$depth, 12L)),
-      ifelse(is.na(rows$name), "(top level)", rows$name)
-    ),
-    calls = format_count(rows$numCalls),
-    total = format_time(rows$gputime),
-    self = format_time(rows$selftime),
-    share = format_share(rows$share)
-  )
+require_stacks <- function(x) {
+  require_table(x, "stacks", "R stacks")
+  require_column(x, "stack")
 }

@@ -35,15 +35,16 @@ language_of <- function(table) {
 
 # Every figure stays as it is.
 for_sending <- function(x) {
-  tables <- side_tables(x)
-  for (table in names(tables)[vapply(tables, function(table) is.character(table[["code"]]), NA)]) {
-    tables[[table]]$code <- masked_lines(tables[[table]], language_of(table))
-  }
-  if (!is.null(tables[["header"]])) {
-    is_command_line <- matches("^(Profiling application|Process Name):", tables$header$line)
-    tables$header <- take_rows(tables$header, !is_command_line)
-  }
-  x <- change_text(restore_profile(x, tables), function(text, table, column) {
+  x <- change_tables(x, function(table, name) {
+    if (name != "operations" && is.character(table[["code"]])) {
+      table$code <- masked_lines(table, language_of(name))
+    }
+    if (name == "header") {
+      table <- take_rows(table, !matches("^(Profiling application|Process Name):", table$line))
+    }
+    table
+  })
+  x <- change_text(x, function(text, table, column) {
     switch(
       paste(table, column),
       "runs host" = pseudonyms(text, "host"),
@@ -68,7 +69,7 @@ masked_lines <- function(lines, language) {
 # Applies change(text, table, column) to each column of text. The names of kernels and CUDA calls are
 # the program's symbols, and stay.
 change_text <- function(x, change) {
-  change_table <- function(frame, table) {
+  change_tables(x, function(frame, table) {
     symbols <- c("method", "kernel", if (table %in% c("operations", "api")) "name")
     for (column in setdiff(names(frame)[vapply(frame, is.character, NA)], c(symbols, "run"))) {
       if (is.null(dim(frame[[column]]))) {
@@ -76,24 +77,18 @@ change_text <- function(x, change) {
       }
     }
     frame
-  }
-  tables <- side_tables(x)
-  restore_profile(
-    change_table(as.data.frame(x), "operations"),
-    Map(change_table, tables, names(tables))
-  )
+  })
 }
 
 rename_runs <- function(x, rename) {
-  rename_in <- function(frame) {
+  change_tables(x, function(frame, name) {
     if (is.factor(frame$run)) {
       levels(frame$run) <- rename(levels(frame$run))
     } else {
       frame$run <- map_distinct(as.character(frame$run), rename)
     }
     frame
-  }
-  restore_profile(rename_in(as.data.frame(x)), lapply(side_tables(x), rename_in))
+  })
 }
 
 # A name has the same pseudonym in every file, so files that were exported apart can be joined.

@@ -1,9 +1,19 @@
-write_log <- function(operations, tables, path, format) {
+# Writes a profile as a log.
+
+# `runs` are from as_log_runs().
+write_log <- function(runs, path, format) {
   writer <- .Call(rcuda_c_writer_open, path, format)
   on.exit(.Call(rcuda_c_writer_free, writer))
-  for (run in levels(tables$runs$run)) {
-    write_run(writer, rows_of_run(operations, run), lapply(tables, rows_of_run, run), run)
+  for (run in names(runs$tables)) {
+    write_run(writer, runs$operations[[run]], runs$tables[[run]], run)
   }
+}
+
+# Each run's `operations` and `tables`. It is an error if a log cannot hold them.
+as_log_runs <- function(x) {
+  operations <- as_log_operations(x)
+  operations$run <- run_factor(x)
+  list(operations = split_by_run(operations), tables = run_tables(x))
 }
 
 as_log_operations <- function(x) {

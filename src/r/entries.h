@@ -21,7 +21,8 @@
   X(sum_by, 3)                                                                                     \
   X(merge_intervals, 2)                                                                            \
   X(time_inside, 3)                                                                                \
-  X(is_in_call, 2)                                                                                 \
+  X(gap_kinds, 2)                                                                                  \
+  X(activities_at, 3)                                                                              \
   X(sweep, 4)                                                                                      \
   X(ledger_pieces, 2)                                                                              \
   X(ledger_free, 1)                                                                                \

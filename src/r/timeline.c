@@ -24,21 +24,21 @@ static rcuda_calls as_calls(SEXP list) {
                        integers(list, 3), integers(list, 4), integers(list, 5), integers(list, 6)};
 }
 
-static rcuda_witnesses as_witnesses(SEXP list, int index) {
-  return (rcuda_witnesses){(size_t)XLENGTH(VECTOR_ELT(list, index)), integers(list, index)};
+static rcuda_sample_rows as_sample_rows(SEXP list, int index) {
+  return (rcuda_sample_rows){(size_t)XLENGTH(VECTOR_ELT(list, index)), integers(list, index)};
 }
 
-static rcuda_backdrop as_backdrop(SEXP list) {
+static rcuda_background as_background(SEXP list) {
   SEXP samples = VECTOR_ELT(list, 1), states = VECTOR_ELT(list, 2);
-  return (rcuda_backdrop){
-      .stretches = as_intervals(VECTOR_ELT(list, 0)),
-      .samples = {n_rows(samples), doubles(samples, 0), doubles(samples, 1), integers(samples, 2)},
-      .states = {n_rows(states), doubles(states, 0), integers(states, 1)},
-      .running = as_witnesses(list, 3),
-      .blocked = as_witnesses(list, 4),
-      .collecting = as_witnesses(list, 5),
-      .n_frames = Rf_length(VECTOR_ELT(list, 6)),
-      .is_compiling = integers(list, 6)};
+  return (rcuda_background){.stretches = as_intervals(VECTOR_ELT(list, 0)),
+                            .samples = {n_rows(samples), doubles(samples, 0), doubles(samples, 1),
+                                        integers(samples, 2), doubles(samples, 3)},
+                            .states = {n_rows(states), doubles(states, 0), integers(states, 1)},
+                            .running = as_sample_rows(list, 3),
+                            .blocked = as_sample_rows(list, 4),
+                            .collecting = as_sample_rows(list, 5),
+                            .n_frames = Rf_length(VECTOR_ELT(list, 6)),
+                            .is_compiling = integers(list, 6)};
 }
 
 static double *add_zeros(SEXP list, size_t index, const char *name, size_t size) {
@@ -48,21 +48,37 @@ static double *add_zeros(SEXP list, size_t index, const char *name, size_t size)
   return zeros;
 }
 
+static rcuda_timeline as_timeline(SEXP background_sexp, SEXP calls_sexp) {
+  rcuda_timeline timeline = {.background = as_background(background_sexp),
+                             .calls = as_calls(calls_sexp)};
+  timeline.gap_memory = S_alloc((long)rcuda_gap_cursor_bytes(&timeline.background.samples), 1);
+  return timeline;
+}
+
 /* NULL if the calls are out of order. */
-SEXP rcuda_c_is_in_call(SEXP calls_sexp, SEXP times_sexp) {
+SEXP rcuda_c_gap_kinds(SEXP calls_sexp, SEXP times_sexp) {
   rcuda_calls calls = as_calls(calls_sexp);
   size_t size = (size_t)XLENGTH(times_sexp);
-  SEXP result = PROTECT(rcuda_new_long_vector(LGLSXP, size));
-  bool is_in_order = rcuda_mark_in_call(&calls, REAL(times_sexp), size, LOGICAL(result));
+  SEXP result = PROTECT(rcuda_new_long_vector(REALSXP, size));
+  bool is_in_order = rcuda_find_gap_kinds(&calls, REAL(times_sexp), size, REAL(result));
   UNPROTECT(1);
   return is_in_order ? result : R_NilValue;
 }
 
+SEXP rcuda_c_activities_at(SEXP background_sexp, SEXP calls_sexp, SEXP times_sexp) {
+  rcuda_timeline timeline = as_timeline(background_sexp, calls_sexp);
+  size_t size = (size_t)XLENGTH(times_sexp);
+  SEXP result = PROTECT(rcuda_new_long_vector(INTSXP, size));
+  rcuda_activities_at(&timeline, REAL(times_sexp), size, INTEGER(result));
+  UNPROTECT(1);
+  return result;
+}
+
 /* Returns each activity's `times` with the GPU in each state, and if wanted the `ledger`. */
-SEXP rcuda_c_sweep(SEXP backdrop_sexp, SEXP calls_sexp, SEXP busy_sexp, SEXP wants_ledger_sexp) {
+SEXP rcuda_c_sweep(SEXP background_sexp, SEXP calls_sexp, SEXP busy_sexp, SEXP wants_ledger_sexp) {
   static const char *const gpu_states[] = {"idle", "awaited", "working"};
-  rcuda_timeline timeline = {as_backdrop(backdrop_sexp), as_calls(calls_sexp),
-                             as_intervals(busy_sexp)};
+  rcuda_timeline timeline = as_timeline(background_sexp, calls_sexp);
+  timeline.busy = as_intervals(busy_sexp);
   bool wants_ledger = Rf_asLogical(wants_ledger_sexp);
   SEXP result = PROTECT(rcuda_new_named_list(1 + wants_ledger));
   rcuda_set_element(result, 0, "times", rcuda_new_named_list(RCUDA_COUNT(gpu_states)));

@@ -57,8 +57,4 @@ static inline bool rcuda_call_at(rcuda_call_cursor *cursor, double time, size_t 
   return true;
 }
 
-/* For each of the sorted `times`, whether a call was running. Returns false, and marks nothing of
- * use, if the calls are out of order. */
-bool rcuda_mark_in_call(const rcuda_calls *calls, const double *times, size_t size, int *is_in);
-
 #endif

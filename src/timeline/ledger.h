@@ -22,8 +22,8 @@ static inline void rcuda_ledger_add(rcuda_ledger *ledger, double start, double e
   ledger->activity[piece] = activity;
 }
 
-/* A claim takes only from the activities that it `is_wanted` of, and adds to `left` what is then
- * unclaimed of each. Its events are in order of `start`. It adds to what each has `claimed`. */
+/* A claim gives idle time to events, which are in order of `start`, and adds it to their `claimed`.
+ * Only activities with `is_wanted` set can lose idle time. What they keep is added to `left`. */
 typedef struct {
   const int *is_wanted;
   double *left;
@@ -37,8 +37,8 @@ typedef struct {
 void rcuda_claim_around(rcuda_ledger *ledger, const rcuda_claim *claim, const double *end,
                         const double *reach);
 
-/* Adds to `idle` the unclaimed time of the pieces whose middles lie between each event and the
- * next, and takes at `most` that of it, from all those pieces alike. */
+/* For each event, looks at the pieces whose middles lie between it and the next event. Adds their
+ * unclaimed time to `idle`, and takes up to `most` of it, in proportion from each piece. */
 void rcuda_claim_following(rcuda_ledger *ledger, const rcuda_claim *claim, const double *most,
                            double *idle);
 

@@ -48,7 +48,10 @@ made_profile <- function(
     )
   )
   parsed <- list(operations = operations, tables = tables, source = "RCUDA", is_cut = FALSE)
-  rcuda$merge_parts(rcuda$name_runs_apart(list(rcuda$complete_run(parsed, c(from = 0, to = Inf)))))
+  rcuda$merge_profiles(rcuda$name_runs_apart(list(rcuda$complete_run(
+    parsed,
+    c(from = 0, to = Inf)
+  ))))
 }
 
 # Side tables in which R is in one `state` throughout, at line 7 of job.R and then in the given frames.

@@ -15,7 +15,7 @@ profile_of <- function(operations, ..., until = 1000, run = "a", origin = NA_rea
     operations = nrow(operations)
   )
   tables <- list(
-    runs = with_columns(new_frame(runs), run_columns),
+    runs = with_columns(new_frame(runs), columns_of_table("runs")),
     events = data.frame(event = c("start", "stop"), time = c(0, until), count = NA_real_),
     devices = data.frame(device = 0L, name = "GPU")
   )

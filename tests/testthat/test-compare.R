@@ -16,7 +16,7 @@ made_runs <- function(method, times) {
 made_lines <- function(line, code, method, gputime, file = "a.R") {
   x <- made_profile(method, gputime, stack = seq_along(line), run = file)
   stacks <- data.frame(run = file, stack = seq_along(line), name = "f", file, line, code)
-  tables <- c(side_tables(x), list(stacks = with_columns(stacks, host_table_columns$stacks)))
+  tables <- c(side_tables(x), list(stacks = with_columns(stacks, columns_of_table("stacks"))))
   new_profile(as.data.frame(x), tables)
 }
 

@@ -73,7 +73,7 @@ test_that("R's line between two calls of one line is not a far sample's", {
   ranges <- cudaTable(x, "ranges")
   updates <- ranges[ranges$name == "update", ]
   for (timelines in list(NULL, run_timelines(x))) {
-    spans <- timeline_lanes(x, timelines)$spans
+    spans <- timeline_lanes(x, host_lanes(x, timelines))$spans
     spans <- spans[spans$category == "R", ]
     for (i in seq_len(nrow(updates))) {
       widths <- pmin(spans$end, updates$end[i]) - pmax(spans$start, updates$start[i])
@@ -82,30 +82,23 @@ test_that("R's line between two calls of one line is not a far sample's", {
   }
 })
 
-test_that("a slow line between launches keeps its time, though most turns have no sample", {
-  # Each turn is 1,000 us of stack 1, and then two launches from stack 2 that are 5 us apart.
-  turns <- 1015 * 0:19
-  tables <- list(
-    events = data.frame(event = c("start", "stop"), time = c(0, 20300)),
-    api = data.frame(
-      name = "f",
-      start = c(turns + 1000, turns + 1010),
-      cputime = 5,
-      thread = 0L,
-      stack = 2L
-    ),
-    samples = data.frame(
-      start = turns[c(2, 6, 10, 14, 18)] + 500,
-      cost = 0,
-      trigger = "running",
-      stack = 1L
-    ),
-    states = data.frame(start = 0, state = "running"),
-    stacks = data.frame(stack = 1:2)
-  )
-  pieces <- host_pieces(host_timeline(tables))
-  times <- sum_by(pieces$end - pieces$start, likeliest_stacks(pieces, tables), 2)
-  expect_equal(times, c(20000, 300))
+test_that("the tables, the lanes and the plot give each line the same time", {
+  withr::local_pdf(NULL)
+  x <- recorded_profile("training")
+  timeline <- run_timelines(x)[[1]]
+  times <- sweep_timeline(timeline, timeline$busy[[1]])$times
+  labels <- stack_labels(cudaTable(x, "stacks"))
+  totals <- function(times, stack) {
+    tapply(times, factor(labels[stack], unique(labels)), sum, default = 0)
+  }
+  in_table <- totals(times$idle + times$awaited + times$working, times$stack)
+  in_lane <- function(lanes) {
+    spans <- take_rows(lanes$spans, lanes$lanes$kind[lanes$spans$lane] == "R")
+    totals(spans$end - spans$start, spans$stack)
+  }
+  expect_equal(in_lane(timeline_lanes(x)), in_table)
+  plotted <- in_lane(visible_timeline(x, new_grid(timeline_extent(x), 10)))
+  expect_lt(max(abs(plotted - in_table)), sum(in_table) / 500)
 })
 
 test_that("a profile with no start times has no lanes", {

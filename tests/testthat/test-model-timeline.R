@@ -15,6 +15,26 @@ random_run <- function(n_calls) {
   )
 }
 
+# The gap between calls that holds `time`: the stacks on either side of it, and its class of length.
+gap_at <- function(time, run) {
+  calls <- run$api[which(run$api$thread == 0 & !is.na(run$api$cputime)), ]
+  calls <- calls[order(calls$start), ]
+  last <- sum(calls$start <= time)
+  begins <- max(-Inf, (calls$start + calls$cputime)[seq_len(last)])
+  length <- calls$start[last + 1] - begins
+  if (last > 0 && begins <= time) {
+    c(calls$stack[last + 0:1], floor(log2(max(length, 1)) / 2))
+  } else {
+    NA
+  }
+}
+
+# The only sample's stack if its gap is of the same kind, and otherwise the next call's.
+stack_in_gap <- function(time, run) {
+  gap <- gap_at(time, run)
+  if (!anyNA(gap) && !identical(gap, gap_at(run$samples$start, run))) gap[2]
+}
+
 # What was going on at one moment, by the definitions in ?cudaIdleTime.
 moment_of <- function(time, run, busy) {
   calls <- run$api[which(run$api$thread == 0 & run$api$start < time & !is.na(run$api$cputime)), ]
@@ -24,7 +44,7 @@ moment_of <- function(time, run, busy) {
   name <- c(calls$name[call], "none")[1]
   causes <- c(cuLaunchKernel = "launch", cuMemAlloc = "alloc", cuCtxSynchronize = "launch")
   cause <- c(causes, none = if (time > 300) "gc" else "R")[[name]]
-  stack <- c(na.omit(calls$stack[call]), 10L)[1]
+  stack <- c(na.omit(calls$stack[call]), if (cause == "R") stack_in_gap(time, run), 10L)[1]
   is_busy <- any(busy$start < time & time < busy$end)
   state <- c("idle", "working", "awaited")[1 + is_busy + (is_busy && name == "cuCtxSynchronize")]
   if (time > 100 && time < 115) paste("profiler", 10, state) else paste(cause, stack, state)
@@ -44,6 +64,9 @@ test_that("each moment goes to its innermost call, however the calls overlap", {
     times <- unlist(swept$times[states], use.names = FALSE)
     expect_equal(sort(rep(outer(activities, states, paste), times)), sort(expected))
 
+    at_moments <- do.call(paste, activities_at(host_timeline(run), c(5, moments, 400)))
+    expect_equal(at_moments, c("NA NA", sub(" \\w+$", "", expected), "NA NA"))
+
     is_idle <- endsWith(expected, "idle")
     pieces <- ledger_pieces(swept$ledger, rep(TRUE, length(activities)))
     expect_equal(sequence(pieces$end - pieces$start, pieces$start) + 0.5, moments[is_idle])
@@ -58,7 +81,8 @@ test_that("each moment goes to its innermost call, however the calls overlap", {
 run_without_calls <- function(states, samples = NULL, switches = c(0, 100)) {
   list(
     events = data.frame(event = c("start", "stop"), time = switches),
-    samples = typed_table(samples, host_table_columns$samples),
+    api = empty_table("api"),
+    samples = typed_table(samples, columns_of_table("samples")),
     states = data.frame(start = as.double(names(states)), state = unname(states)),
     stacks = data.frame(stack = 1:3, package = "RCUDA", name = c("f", "g", "run_nvrtc"))
   )
@@ -113,12 +137,38 @@ test_that("a sample with no cost lasts until its own stop", {
   expect_equal(pieces_as_text(run), c("0 5 R 1", "5 7 profiler 1", "7 30 R 1", "30 50 profiler 1"))
 })
 
+test_that("a slow line between launches keeps its time, though most turns have no sample", {
+  # Each turn is 1,000 us of stack 1, and then two launches from stack 2 that are 5 us apart.
+  turns <- 1015 * 0:19
+  tables <- list(
+    events = data.frame(event = c("start", "stop"), time = c(0, 20300)),
+    api = data.frame(
+      name = "f",
+      start = c(turns + 1000, turns + 1010),
+      cputime = 5,
+      thread = 0L,
+      stack = 2L
+    ),
+    samples = data.frame(
+      start = turns[c(2, 6, 10, 14, 18)] + 500,
+      cost = 0,
+      trigger = "running",
+      stack = 1L
+    ),
+    states = data.frame(start = 0, state = "running"),
+    stacks = data.frame(stack = 1:2)
+  )
+  pieces <- host_pieces(host_timeline(tables))
+  times <- sum_by(pieces$end - pieces$start, pieces$stack, 2)
+  expect_equal(times, c(20000, 300))
+})
+
 # R is idle in 0-20, 22-30 and 52-99, and the collector in 32-50.
 run_with_ledger <- function() {
   tables <- run_without_calls(c("31" = "gc", "51" = "running"), switches = c(0, 99))
   run <- list2env(list(
     busy = list(start = c(20, 30, 50), end = c(22, 32, 52)),
-    stacks = typed_table(tables$stacks, host_table_columns$stacks),
+    stacks = typed_table(tables$stacks, columns_of_table("stacks")),
     places = list(number = integer(3)),
     knows_r = TRUE
   ))

@@ -51,7 +51,7 @@ parse_window <- function(lines, from, to, margin = 4) {
 }
 
 with_small_margin <- function(lines, from, to) {
-  merge_parts(name_runs_apart(lapply(
+  merge_profiles(name_runs_apart(lapply(
     parse_window(lines, from, to),
     complete_run,
     c(from = from, to = to)

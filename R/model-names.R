@@ -22,20 +22,6 @@ short_names <- function(names) {
   make.unique(spell(), sep = " #")[match(names, distinct)]
 }
 
-# For a table's column. A template's arguments say more than its own name does, so that is cut first.
-fit_kernel_names <- function(names, width) {
-  fewest_letters <- 4
-  if (all(cli::ansi_nchar(names, "width") <= width)) {
-    return(names)
-  }
-  map_distinct(short_names(names), function(names) {
-    stem <- sub("<.*", "", names)
-    arguments <- substring(names, nchar(stem) + 1)
-    room <- pmax(width - cli::ansi_nchar(arguments, "width"), fewest_letters)
-    trim_text(paste0(mapply(trim_text, stem, room), arguments), width)
-  })
-}
-
 # Template arguments that say how a kernel is built, and not what it does.
 routine_words <- paste0(
   "^([0-9].*|bool|char|short|int|long|unsigned|signed|float[0-9]*|double2?|void|const|true|false",
@@ -57,4 +43,10 @@ first_differences <- function(words) {
     }
   }
   list(character())
+}
+
+# A spreadsheet saves 8.0 as 8, and 8.6 as 8,6 or as a date.
+as_capability <- function(text) {
+  parts <- captures("^(\\d{1,2})(?:[.,](\\d)0*)?$", text)
+  replace(sprintf("%s.%s", parts[[1]], sub("^$", "0", parts[[2]])), is.na(parts[[1]]), NA)
 }

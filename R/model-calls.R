@@ -1,0 +1,127 @@
+# R's stacks as trees of calls, which the summaries and the exports show.
+
+# Frames that only pass control on.
+plumbing_functions <- c(
+  "eval",
+  "evalq",
+  "eval.parent",
+  "withVisible",
+  "source",
+  "sys.source",
+  "local",
+  "force",
+  "do.call",
+  "try",
+  "tryCatch",
+  "tryCatchList",
+  "tryCatchOne",
+  "doTryCatch",
+  "withCallingHandlers",
+  "withRestarts",
+  "withOneRestart",
+  "doWithOneRestart",
+  "suppressWarnings",
+  "suppressMessages"
+)
+
+# Whether each frame is part of the way in which a worker is given its tasks.
+is_worker_plumbing <- function(stacks, parent) {
+  packages <- c("parallel", "parallelly", "future", "mirai", "nanonext")
+  is_base <- stacks$package %in% "base"
+  is_inside <- stacks$package[innermost_rows(parent, !is_base)] %in% packages
+  entries <- c(
+    setdiff(getNamespaceExports("parallel"), c("recvData", "sendData")),
+    "future",
+    "value"
+  )
+  is_inside & (is_base | !stacks$name %in% entries)
+}
+
+# Merges frames that differ only by line into a tree of calls. Returns each call's `name`, `parent`,
+# `depth` and `path`, and the call `of_frame`. What leads up to profileCUDA() is left out.
+call_tree <- function(stacks) {
+  parent <- parent_rows(stacks)
+  is_ours <- stacks$package %in% "RCUDA"
+  is_root <- is_ours & stacks$name %in% "profileCUDA"
+  is_base <- stacks$package %in% "base"
+  runs_users_code <- is_ours & stacks$name %in% c("profileCUDA", "cudaRange")
+  is_export <- is_ours & stacks$name %in% getNamespaceExports("RCUDA") & !runs_users_code
+  is_our_inside <- (is_ours & !runs_users_code)[innermost_rows(parent, !is_base)] %in%
+    TRUE &
+    !is_export
+  is_shown <- !(is.na(stacks$name) |
+    runs_users_code |
+    is_our_inside |
+    is_worker_plumbing(stacks, parent) |
+    (is_base & stacks$name %in% plumbing_functions))
+  label <- ifelse(
+    is.na(stacks$package) | is_ours,
+    stacks$name,
+    paste0(stacks$package, "::", stacks$name)
+  )
+
+  tree <- merge_tree(
+    new_frame(list(name = as.character(label))),
+    replace(parent, is_root, NA),
+    is_shown
+  )
+  c(
+    tree$nodes,
+    list(path = tree_paths(tree$nodes$name, tree$nodes$parent, " > "), of_frame = tree$of_row)
+  )
+}
+
+# The call of each of `rows`, where a call with under 1 % of the weight counts as part of its caller.
+calls_that_matter <- function(tree, rows, weights) {
+  calls <- tree$of_frame[rows]
+  total <- with_descendants(sum_by(weights, calls, length(tree$path)), tree$parent)
+  matters <- total >= sum(weights, na.rm = TRUE) / 100 | is.na(tree$parent)
+  innermost_rows(tree$parent, matters)[calls]
+}
+
+# The calls of call_tree() with the user's lines between them, as `nodes` and the node `of_frame`.
+# A line has its `code`, and its `srcfile` and `srcline` if it is numbered. Its parent is a call.
+line_tree <- function(stacks) {
+  is_text <- vapply(stacks, is.character, NA)
+  stacks[is_text] <- lapply(stacks[is_text], as_utf8)
+  calls <- call_tree(stacks)
+  call <- calls$of_frame
+  places <- user_locations(stacks)
+  caller <- parent_rows(stacks)
+  has_call <- !is.na(call) & !(call == call[caller]) %in% TRUE
+  # Of what leads up to profileCUDA(), only the innermost line is shown.
+  has_line <- has_known_line(places) & (!is.na(stacks$line) | is.na(call))
+  caller[is.na(call)] <- NA
+
+  # Frame i has row 2i - 1 for its call, and row 2i for its line.
+  paired <- function(calls, lines) as.vector(rbind(calls, lines))
+  frames <- seq_along(call)
+  line_parent <- ifelse(has_line, innermost_rows(caller, has_call), frames)
+  nodes <- lapply(places[c("srcfile", "srcline", "code")], function(column) {
+    paired(column[NA][frames], column)
+  })
+  nodes$name <- paired(calls$name[call], as.character(place_labels(places)))
+  tree <- merge_tree(
+    new_frame(nodes),
+    paired(2L * caller, 2L * line_parent - 1L),
+    paired(has_call, has_line)
+  )
+  list(nodes = tree$nodes, of_frame = tree$of_row[2L * frames])
+}
+
+# The columns that group rows by "line", "function" or "call". `rows` have `run` and `stack`.
+group_stacks <- function(x, rows, by, weights) {
+  require_table(x, "stacks", "R stacks")
+  stacks <- table_of(x, "stacks")
+  frames <- rows_in(x, "stacks", rows)
+  switch(
+    by,
+    line = user_locations(stacks, frames)[c("srcfile", "srcline", "code", "site")],
+    "function" = user_locations(stacks, frames)["rfunction"],
+    call = {
+      tree <- call_tree(stacks)
+      list(call = tree$path[calls_that_matter(tree, frames, weights)])
+    },
+    cause = list()
+  )
+}

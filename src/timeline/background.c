@@ -1,0 +1,96 @@
+#include "timeline/background.h"
+
+#include <math.h>
+
+static void end_by(rcuda_activity *activity, double time) {
+  if (time < activity->until) activity->until = time;
+}
+
+static double start_of(const rcuda_samples *samples, const rcuda_sample_rows *chosen, size_t i) {
+  return samples->start[chosen->rows[i] - 1];
+}
+
+static int frame_of(const rcuda_samples *samples, const rcuda_sample_rows *chosen, size_t i) {
+  return samples->frame[chosen->rows[i] - 1];
+}
+
+static void pass_samples(rcuda_background_cursor *cursor, size_t stretch, double time) {
+  const rcuda_samples *samples = &cursor->background->samples;
+  const rcuda_intervals *stretches = &cursor->background->stretches;
+  for (; cursor->n_samples < samples->size; cursor->n_samples++) {
+    double start = samples->start[cursor->n_samples], cost = samples->cost[cursor->n_samples];
+    if (start > time) break;
+    bool lasts = isnan(cost) && start >= stretches->start[stretch];
+    double end = lasts ? stretches->end[stretch] : start + cost;
+    if (end > cursor->own_end) cursor->own_end = end;
+  }
+}
+
+static void take_nearest(const rcuda_samples *samples, const rcuda_sample_rows *chosen,
+                         size_t *nearest, double time, rcuda_activity *activity) {
+  if (chosen->size == 0) return;
+  for (; *nearest + 1 < chosen->size; ++*nearest) {
+    double middle =
+        (start_of(samples, chosen, *nearest) + start_of(samples, chosen, *nearest + 1)) / 2;
+    if (middle > time) {
+      end_by(activity, middle);
+      break;
+    }
+  }
+  activity->frame = frame_of(samples, chosen, *nearest);
+}
+
+/* A blocked thread's stack stands still, so a sample from that episode holds. With no such
+ * sample, it is known only when it was seen in one place before and after. */
+static int blocked_frame(rcuda_background_cursor *cursor, double time) {
+  const rcuda_samples *samples = &cursor->background->samples;
+  const rcuda_states *states = &cursor->background->states;
+  const rcuda_sample_rows *blocked = &cursor->background->blocked;
+  while (cursor->n_blocked < blocked->size && start_of(samples, blocked, cursor->n_blocked) <= time)
+    cursor->n_blocked++;
+  size_t next = cursor->n_blocked;
+  double from = states->start[cursor->n_states - 1];
+  double to = cursor->n_states < states->size ? states->start[cursor->n_states] : INFINITY;
+  if (next > 0 && start_of(samples, blocked, next - 1) >= from) {
+    return frame_of(samples, blocked, next - 1);
+  }
+  if (next < blocked->size && start_of(samples, blocked, next) < to) {
+    return frame_of(samples, blocked, next);
+  }
+  size_t after = cursor->n_samples;
+  bool is_still =
+      after > 0 && after < samples->size && samples->frame[after - 1] == samples->frame[after];
+  return is_still ? samples->frame[after] : 0;
+}
+
+rcuda_activity rcuda_background_at(rcuda_background_cursor *cursor, size_t stretch, double time) {
+  const rcuda_background *background = cursor->background;
+  const rcuda_samples *samples = &background->samples;
+  const rcuda_states *states = &background->states;
+  rcuda_activity activity = {RCUDA_CAUSE_R, 0, background->stretches.end[stretch]};
+  pass_samples(cursor, stretch, time);
+  if (cursor->n_samples < samples->size) end_by(&activity, samples->start[cursor->n_samples]);
+  while (cursor->n_states < states->size && states->start[cursor->n_states] <= time)
+    cursor->n_states++;
+  if (cursor->n_states < states->size) end_by(&activity, states->start[cursor->n_states]);
+  if (cursor->n_states > 0) activity.cause = states->cause[cursor->n_states - 1];
+
+  if (time < cursor->own_end) {
+    end_by(&activity, cursor->own_end);
+    activity.cause = RCUDA_CAUSE_PROFILER;
+    activity.frame = samples->frame[cursor->n_samples - 1];
+  } else if (activity.cause == RCUDA_CAUSE_BLOCKED) {
+    activity.frame = blocked_frame(cursor, time);
+  } else if (activity.cause == RCUDA_CAUSE_GC) {
+    take_nearest(samples, &background->collecting, &cursor->collecting, time, &activity);
+  } else {
+    take_nearest(samples, &background->running, &cursor->running, time, &activity);
+  }
+  return activity;
+}
+
+/* Each time that can become an activity's `until` counts once, here and in gaps.h. */
+size_t rcuda_most_background_changes(const rcuda_background *background) {
+  return background->stretches.size + 3 * background->samples.size + background->states.size +
+         background->running.size + background->collecting.size;
+}
