@@ -79,7 +79,7 @@ main_callee <- function(run, idle) {
   # A function that is evaluating the user's argument is not where the time goes.
   on_line <- innermost_rows(parent_rows(run$stacks), !is.na(run$stacks$line))
   callee <- replace(tree$of_frame, which(tree$of_frame == tree$of_frame[on_line]), NA)
-  totals <- with_descendants(
+  totals <- subtree_totals(
     sum_by(idle$saving, callee[idle$stack], length(tree$path)),
     tree$parent
   )

@@ -74,7 +74,7 @@ call_tree <- function(stacks) {
 # The call of each of `rows`, where a call with under 1 % of the weight counts as part of its caller.
 calls_that_matter <- function(tree, rows, weights) {
   calls <- tree$of_frame[rows]
-  total <- with_descendants(sum_by(weights, calls, length(tree$path)), tree$parent)
+  total <- subtree_totals(sum_by(weights, calls, length(tree$path)), tree$parent)
   matters <- total >= sum(weights, na.rm = TRUE) / 100 | is.na(tree$parent)
   innermost_rows(tree$parent, matters)[calls]
 }

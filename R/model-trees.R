@@ -31,7 +31,7 @@ tree_paths <- function(labels, parent, separator, is_inner_first = FALSE) {
 }
 
 # Adds each node's amount to those of all its ancestors. Parents must come before their children.
-with_descendants <- function(amounts, parent) {
+subtree_totals <- function(amounts, parent) {
   for (i in rev(which(!is.na(parent)))) {
     amounts[parent[i]] <- amounts[parent[i]] + amounts[i]
   }

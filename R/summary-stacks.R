@@ -40,10 +40,10 @@ summarise_calls <- function(x) {
   calls[is.na(calls)] <- outside
   parent <- c(tree$parent, NA)
   selftime <- sum_by(x$gputime, calls, outside)
-  gputime <- with_descendants(selftime, parent)
+  gputime <- subtree_totals(selftime, parent)
   rows <- new_frame(list(
     call = c(tree$path, NA),
-    numCalls = with_descendants(tabulate(calls, outside), parent),
+    numCalls = subtree_totals(tabulate(calls, outside), parent),
     gputime = gputime,
     selftime = selftime,
     share = gputime / sum(selftime),

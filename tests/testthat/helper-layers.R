@@ -30,20 +30,30 @@ names_used <- function(code) {
   c(codetools::findGlobals(as.function(list(code), baseenv())), strings_called(code))
 }
 
-# One row for each name that the file `from` takes from another, `to`.
-file_references <- function(folder) {
+# Each top-level expression's `file` and `code`, and the `name` that it defines, or NA.
+definitions_in <- function(folder) {
   files <- list.files(folder, "[.]R$")
   code <- lapply(file.path(folder, files), parse, keep.source = FALSE)
-  file <- rep(files, lengths(code))
-  code <- do.call(c, lapply(code, as.list))
-  defined <- vapply(
-    code,
-    function(one) if (is.call(one) && identical(one[[1]], quote(`<-`))) deparse(one[[2]]) else "",
-    ""
+  expressions <- do.call(c, lapply(code, as.list))
+  name_of <- function(code) {
+    if (is.call(code) && identical(code[[1]], quote(`<-`))) deparse(code[[2]]) else NA_character_
+  }
+  list(
+    file = rep(files, lengths(code)),
+    code = expressions,
+    name = vapply(expressions, name_of, "")
   )
-  used <- lapply(code, names_used)
-  references <- data.frame(from = rep(file, lengths(used)), name = as.character(unlist(used)))
-  references$to <- file[match(references$name, defined)]
+}
+
+# One row for each name that the file `from` takes from another, `to`.
+file_references <- function(folder) {
+  defined <- definitions_in(folder)
+  used <- lapply(defined$code, names_used)
+  references <- data.frame(
+    from = rep(defined$file, lengths(used)),
+    name = as.character(unlist(used))
+  )
+  references$to <- defined$file[match(references$name, defined$name)]
   unique(references[which(references$from != references$to), ])
 }
 

@@ -9,6 +9,11 @@ test_that("every file's prefix names a layer", {
   expect_equal(files[is.na(layer_of(files))], character())
 })
 
+test_that("no name is defined twice", {
+  names <- definitions_in(code_folder())$name
+  expect_equal(names[duplicated(names, incomparables = NA)], character())
+})
+
 test_that("no file uses a layer above its own, and no cycle has more than five files", {
   references <- file_references(code_folder())
   expect_equal(upward_references(references), character())

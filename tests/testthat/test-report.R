@@ -99,7 +99,7 @@ test_that("processes that share a GPU count its time once, and their caller not 
   sharing <- sharing_profile()
   expect_identical(sentence_of(sharing), sub("^The", "Over 3 runs, the", sentence_of(x)))
   idle_cells <- function(x) texts_of(report_of(x), "td class=\"bar idletime\"")
-  expect_identical(idle_cells(x), c("220 ms", "72.0 ms", "75.7 ms", "2.56 ms"))
+  expect_identical(idle_cells(x), c("220 ms", "72.0 ms", "77.0 ms", "1.28 ms"))
   expect_identical(idle_cells(sharing), idle_cells(x))
   expect_match(texts_of(report_of(sharing), "h3"), "^Run 3 \\(worker 2\\), on ", all = FALSE)
 })
