@@ -19,6 +19,6 @@ typedef struct {
  * kernel without PTX. */
 rcuda_twin_launch rcuda_twin_launch_begin(const rcuda_twin *twin, rcuda_context context,
                                           double n_blocks);
-void rcuda_twin_launch_end(rcuda_twin_launch launch, bool was_launched);
+void rcuda_twin_launch_end(rcuda_twin_launch begun, bool was_launched);
 
 #endif

@@ -120,7 +120,7 @@ static void remember_plan(const rcuda_plan *plan) {
   }
 }
 
-/* A meter that has failed may still be counting, which would cost every later kernel its times. */
+/* A meter that has failed may still be counting, and every later kernel would lose its times. */
 static void abandon(rcuda_meter *meter, rcuda_status status, const rcuda_error *err) {
   rcuda_meter_detach(meter);
   give_up(status, err);

@@ -191,7 +191,7 @@ static rcuda_status attach(rcuda_session *session, const rcuda_session_options *
   return rcuda_start_thread(&session->thread, run_capture_thread, session, err);
 }
 
-/* cuptiFinalize takes away the cost that CUPTI leaves on every launch. But it destroys other
+/* cuptiFinalize takes away the overhead that CUPTI leaves on every launch. But it destroys other
  * tools' state too, races with threads inside CUDA, crashes with graphs before 12.6, and after a
  * fault leaves a CUPTI that cannot start again. */
 static bool is_safe_to_release(const rcuda_session *session) {

@@ -105,7 +105,7 @@ RCUDA_INLINE void hold(unsigned zero, unsigned cycles, T &value, Rest &...rest) 
 }
 
 struct reading {
-  u64 cycles, cost; /* the cycles include the cost */
+  u64 cycles, overhead; /* the cycles include the overhead */
   unsigned ns;
 };
 
@@ -124,7 +124,7 @@ struct stopwatch {
   }
 };
 
-/* An empty section comes first, with the same instructions. Its length is the timer's cost. */
+/* An empty section comes first, with the same instructions. Its length is the timer's overhead. */
 template <class... Values> RCUDA_INLINE stopwatch start(Values &&...values) {
   stopwatch watch;
   asm volatile("ld.u32 %0, [%1];" : "=r"(watch.zero) : "l"(&rcuda_timers_v1.zero));
@@ -157,7 +157,7 @@ RCUDA_INLINE rcuda_timer_histogram *slot_of(u64 key, const char *name) {
 /* Every thread counts, but one lane adds for all those that read the same as it did. */
 template <u64 key, unsigned size> RCUDA_INLINE void record(const char (&name)[size], reading time) {
   static_assert(size <= RCUDA_TIMER_NAME_BYTES, "a timer's name has at most 63 characters");
-  unsigned bin = rcuda_timer_bin(time.cycles > time.cost ? time.cycles - time.cost : 0);
+  unsigned bin = rcuda_timer_bin(time.cycles > time.overhead ? time.cycles - time.overhead : 0);
   unsigned lanes = __activemask();
   unsigned lane;
   asm("mov.u32 %0, %%laneid;" : "=r"(lane));
@@ -168,7 +168,7 @@ template <u64 key, unsigned size> RCUDA_INLINE void record(const char (&name)[si
     atomicAdd(&slot_of(key, name)->bins[bin], (u64)(is_like_leader ? n_alike : 1));
     /* Much longer than a step of the nanosecond timer, but too short for its 32 bits to wrap. */
     if (time.cycles >= 1 << 16 && time.cycles < 1 << 29) {
-      atomicAdd(&rcuda_timers_v1.long_cycles, time.cycles + time.cost);
+      atomicAdd(&rcuda_timers_v1.long_cycles, time.cycles + time.overhead);
       atomicAdd(&rcuda_timers_v1.long_ns, (u64)time.ns);
     }
   }

@@ -37,7 +37,7 @@ enum { FUNCTION_CONTEXT = 4 };
 /* Linux maps nothing else this near to the main thread's stack, whatever the stack's limit. */
 enum { MOST_STACK_BYTES = 64 << 20 };
 
-/* Looked up by name: an R that hides one must cost us the stacks, not stop the package loading. */
+/* Looked up by name: if R hides one, the package must still load, and only do without stacks. */
 static context *volatile *innermost;
 static volatile SEXP *present_srcref;
 static SEXP *in_byte_code;
@@ -75,9 +75,10 @@ static void *variable_holding(const void *value, const void *r_code) {
   return n_found == 1 ? found : NULL;
 }
 
-/* Reading 25 frames costs a launch 10 %, so those that were there the last time are not read again.
- * To tell them from new calls at the same address, we leave this in their cleanup field. R clears
- * that when a call begins, never sets it for a function, and calls it if the function jumps out. */
+/* Each frame read adds 45 ns to a launch, so those that were there the last time are not read
+ * again. To tell them from new calls at the same address, we leave this in their cleanup field. R
+ * clears that when a call begins, never sets it for a function, and calls it if the function jumps
+ * out. */
 static void was_read(void *depth) {
   (void)depth;
 }
