@@ -11,10 +11,8 @@ stop_from_cuda <- function(error) {
   if (error$kind == "busy" && error$code != 0) {
     stop_cupti_held()
   }
-  stop_rcuda(error$kind, error$message, line = error$line)
+  stop_from_core(error)
 }
-
-stop_from_core <- stop_from_cuda
 
 # After any of these the driver fails every call in the process.
 fatal_errors <- c(
