@@ -61,7 +61,7 @@ host_findings <- function(run, events, describe) {
   findings_by_line(run, events, describe, max(run$least_saving, thresholds$least_host_time))
 }
 
-# The findings of a rule about kernels. `gain` is the part of a launch that a cure would save, for each
+# The findings of a rule about kernels. `gain` is the share of a launch that a cure would save, for each
 # row of `run$kernels`. `describe` gives the evidence for one of those, and perhaps a detail for the fix.
 findings_by_kernel <- function(run, gain, describe) {
   is_slow <- gain >= thresholds$least_gain

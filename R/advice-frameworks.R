@@ -22,15 +22,15 @@ supporting_packages <- c(
 # Python's frames are not on R's stack, nor is anything in another tool's log.
 framework_kernels <- c(pytorch = "^at::", keras = "^(tensorflow|Eigen)::")
 
-# For each frame, the framework that it is inside, or NA. torch's data loader counts as one of its
-# own, and as others where it fetches whole batches, starts workers or takes their batches.
+# For each frame, the framework that it is inside, or NA. torch's data loader gets names of its
+# own: one for fetching items, one for whole batches, one for its workers and one for their start.
 frameworks_inside <- function(stacks) {
   parent <- parent_rows(stacks)
   is_under <- function(is_wanted) !is.na(innermost_rows(parent, is_wanted))
   framework <- unname(framework_packages[stacks$package])
   framework[stacks$package %in% "RCUDA" & stacks$name %in% c("profileCUDA", "cudaRange")] <- NA
-  # The user's code is not the framework's that runs it, be it a module's forward() or an argument,
-  # as in copyToDevice(rnorm(n)).
+  # The user's code does not count as the framework that runs it. That holds for a module's forward(),
+  # and for an argument, as in copyToDevice(rnorm(n)).
   is_on_line <- !is.na(stacks$line)
   is_decisive <- is_on_line | (!is.na(stacks$name) & !stacks$package %in% supporting_packages)
   is_loader <- matches("[.]getitem$", stacks$name) |
@@ -49,7 +49,7 @@ gpu_framework <- function(inside) {
   sub("_.*", "", replace(inside, inside %in% "parallel", NA))
 }
 
-# The one that launched the most work.
+# The framework that launched the most work.
 framework_of_run <- function(operations) {
   group <- group_numbers(operations[c("framework", "name")])
   distinct <- take_rows(operations[c("framework", "name")], first_of_groups(group))

@@ -20,8 +20,8 @@ kernel_traits <- function() {
   )
 }
 
-# Launches are many and their shapes and counters few. So returns `launches`, each of which points
-# to the row of `kernels` that has those, and when any was `computing`. `operations` are one run's of `x`.
+# Launches are many, but their shapes and counters are few. So each of `launches` points to a row of
+# `kernels`, which has those. `computing` is when any kernel ran. `operations` are one run's rows of `x`.
 kernel_facts <- function(x, operations, tables) {
   rows <- rows_of_kind(operations, "kernel")
   own <- c("row", "id", "start", "end", "gputime", "each", "count", "stack", "place")
@@ -77,7 +77,7 @@ with_kernel_facts <- function(launches, run, columns) {
   with_columns(launches, take_rows(run$kernels[columns], launches$kernel))
 }
 
-# Where kernels overlap, what one leaves unused another may be using.
+# The share of each launch in which no other kernel ran. Another may use what this one leaves unused.
 share_run_alone <- function(launches, device, computing) {
   share <- rep(1, nrow(launches))
   if (length(computing$start) == nrow(launches)) {

@@ -30,7 +30,7 @@ has_cause <- function(run, causes) {
   run$is_open & run$idle$cause %in% causes
 }
 
-# Takes all that is left of the wanted activities, and returns them with their `saving`.
+# Claims all the idle time that is left of the wanted activities, and returns them with their `saving`.
 claim_activities <- function(run, is_wanted) {
   activity <- which(is_wanted)
   run$is_open[activity] <- FALSE
@@ -66,8 +66,8 @@ claim_around <- function(run, events, reach) {
   claimed
 }
 
-# For each of the sorted `times`, the `idle` time of the wanted activities from then until the next,
-# and the `saving` that was taken of it, which is at `most` that.
+# For each of the sorted `times`: the `idle` time of the wanted activities from then until the next,
+# and how much of it is claimed as `saving`, which is no more than `most`.
 claim_following <- function(run, is_wanted, times, most) {
   if (length(times) == 0) {
     return(list(idle = numeric(), saving = numeric()))

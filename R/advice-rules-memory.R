@@ -28,7 +28,7 @@ find_memory_growth <- function(run) {
       if (!is.na(growth$total[last])) paste(" of", format_bytes(growth$total[last])),
       ", and it was still growing in the second half of the run.",
       if (sum(growth$saving) > 0) {
-        sprintf(" The GPU was idle for %s in and round them.", format_time(sum(growth$saving)))
+        sprintf(" The GPU was idle for %s in and around them.", format_time(sum(growth$saving)))
       },
       if ("failed" %in% memory$action) " An allocation failed."
     )
@@ -68,7 +68,7 @@ find_alloc_in_loop <- function(run) {
       ),
       sprintf(" took %s", format_time(sum(calls$cputime))),
       if (!anyNA(calls$start)) {
-        sprintf(", and the GPU was idle for %s in and round them", format_time(sum(calls$saving)))
+        sprintf(", and the GPU was idle for %s in and around them", format_time(sum(calls$saving)))
       },
       "."
     )
@@ -82,7 +82,7 @@ is_late <- function(run, times) {
 }
 
 # Allocations with no kernel or free between them are one set-up, however many they are. Those that
-# are never freed and soon end are a pool that fills.
+# are never freed, and stop in the first half of the run, are a pool being filled.
 is_reallocating <- function(run, calls) {
   breaks <- sort(c(run$computing$start, calls$start[calls$frees > 0]))
   turn <- group_numbers(list(calls$place, findInterval(calls$start, breaks), calls$count > 0))
@@ -91,7 +91,7 @@ is_reallocating <- function(run, calls) {
   line_totals(calls, repeats) >= thresholds$loop_repeats & line_totals(calls, goes_on) > 0
 }
 
-# The idle time in and round each call. Samples are too sparse to say whose line so short a time is.
+# The idle time in and around each call. It is too short for samples to place, so any line counts.
 claim_allocations <- function(run, calls) {
   inside <- calls$cputime - time_inside(calls$start, calls$end, run$busy)
   usual <- stats::ave(calls$cputime, calls$place, FUN = stats::median)

@@ -22,12 +22,12 @@ operations_under_review <- function(x) {
   operations
 }
 
-# as_amounts() of each of those columns that the frame has.
-with_amounts <- function(frame, columns) {
-  columns <- intersect(columns, names(frame))
+# as_amounts() of each of those columns that the table has.
+with_amounts <- function(table, columns) {
+  columns <- intersect(columns, names(table))
   new_frame(
-    replace(as.list(frame), columns, lapply(.subset(frame, columns), as_amounts)),
-    nrow(frame)
+    replace(as.list(table), columns, lapply(.subset(table, columns), as_amounts)),
+    nrow(table)
   )
 }
 
@@ -91,10 +91,10 @@ stack_places <- function(stacks) {
 }
 
 # Turns `stack` into a row of the run's stacks, and adds its `place`.
-with_places <- function(frame, run) {
-  frame$stack <- stack_rows(run$stacks, frame[["stack"]] %||% rep(NA_integer_, nrow(frame)))
-  frame$place <- known_or(run$places$number[frame$stack], 0L)
-  frame
+with_places <- function(table, run) {
+  table$stack <- stack_rows(run$stacks, table[["stack"]] %||% rep(NA_integer_, nrow(table)))
+  table$place <- known_or(run$places$number[table$stack], 0L)
+  table
 }
 
 place_label <- function(run, stack) {

@@ -1,6 +1,6 @@
 # Every number that the rules go by. Times are microseconds, and sizes bytes.
 thresholds <- list(
-  # A smaller part of the time is lost in the noise between two runs.
+  # A smaller share of the time is lost in the noise between two runs.
   least_share = 0.02,
   # R's stack is sampled every few milliseconds, so less cannot be put on a line.
   least_host_time = 5000,
@@ -30,23 +30,23 @@ thresholds <- list(
   conversion_time_per_byte = 0.002,
   # A call that waited less than this met the end of a kernel by chance.
   least_wait = 20,
-  # A smaller part of the loading is not worth a mention of CUDA's start.
+  # A smaller share of the loading is not worth a mention of CUDA's start.
   least_start_share = 0.15,
   # Idle for more than this, the GPU is not what the program waits for.
   mostly_idle = 0.5,
   # Less growth threatens no GPU.
   least_growth_bytes = 256e6,
-  # Growth past this part of the device is reported even where it has cost no time yet.
+  # Growth past this share of the device is reported even where it has cost no time yet.
   alarming_memory_share = 0.5,
 
-  # A smaller part of a kernel is within the error of the estimates below.
+  # A smaller share of a kernel is within the error of the estimates below.
   least_gain = 0.15,
   # With half of its warps an SM hides most latency, so more is seldom faster.
   enough_occupancy = 0.5,
   # With fewer warps than this, some of an SM's schedulers have none at all.
   schedulers_per_sm = 4,
   # Kernels are timed far more closely than the host, but less than this is worth nobody's time: in
-  # all, and as a part of the wall time.
+  # all, and as a share of the wall time.
   least_kernel_saving = 10,
   least_kernel_share = 0.001,
   # A new block size must raise occupancy by this factor to count as its cure.
@@ -55,7 +55,7 @@ thresholds <- list(
   traded_gain = 0.5,
   # Smaller blocks can run into an SM's limit on their number.
   least_block_size = 128,
-  # Smaller frames are mostly the rare slow paths of sin() and its kind.
+  # Smaller amounts are mostly the rare slow paths of sin() and its kind.
   least_local_bytes = 64,
   # Without counters, nothing says how often local memory is used. This is within a factor of two of
   # any gain above 30 %.

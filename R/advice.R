@@ -32,7 +32,7 @@
 #' The gallery, `system.file("examples", package = "RCUDA")`, has a file for each rule, with a function
 #' `slow()` that triggers it and its `cure()`.
 #'
-#' @param x A profile. For part of one, the rules that need idle time are left out.
+#' @param x A profile. For a subset, the rules that need idle time are left out.
 #' @return A data frame of class `CUDAAdvice`, largest saving first, with no rows if nothing is worth
 #'   changing:
 #'
@@ -42,7 +42,7 @@
 #' * `saving`: microseconds of the run's wall time. It is an estimate, never more than the time
 #'   involved, and `NA` if the log has no times. Findings about one kernel or one copy do not add up;
 #' * `fix`: what to do, with the framework's own settings where R's stack shows which it is;
-#' * `share`: the saving as a part of the wall time, where that is known;
+#' * `share`: the saving as a share of the wall time, where that is known;
 #' * `run`, and for a kernel its `device`.
 #'
 #' Printing it also says which options would let the rules see more.

@@ -29,16 +29,16 @@ is_every_row <- function(rows) {
     isFALSE(is.unsorted(rows, strictly = TRUE))
 }
 
-# Stacks frames by column name, filling what one lacks with NA.
-stack_frames <- function(frames) {
-  if (length(frames) == 1) {
-    return(new_frame(as.list(frames[[1]]), nrow(frames[[1]])))
+# Binds the rows of tables by column name, filling what one lacks with NA.
+stack_frames <- function(tables) {
+  if (length(tables) == 1) {
+    return(new_frame(as.list(tables[[1]]), nrow(tables[[1]])))
   }
-  column_names <- unique(unlist(lapply(frames, names), use.names = FALSE))
-  n_rows <- vapply(frames, nrow, 1L, USE.NAMES = FALSE)
-  check_stacked_size(n_rows, lengths(frames), length(column_names))
+  column_names <- unique(unlist(lapply(tables, names), use.names = FALSE))
+  n_rows <- vapply(tables, nrow, 1L, USE.NAMES = FALSE)
+  check_bound_size(n_rows, lengths(tables), length(column_names))
   columns <- lapply(column_names, function(name) {
-    pieces <- lapply(frames, .subset2, name)
+    pieces <- lapply(tables, .subset2, name)
     absent <- vapply(pieces, is.null, NA)
     model <- pieces[!absent][[1]]
     pieces[absent] <- lapply(n_rows[absent], function(n) model[rep(NA_integer_, n)])
@@ -52,7 +52,7 @@ stack_frames <- function(frames) {
 }
 
 # Runs that share few columns would make a table of little but NA, of any size.
-check_stacked_size <- function(n_rows, n_columns, n_all_columns) {
+check_bound_size <- function(n_rows, n_columns, n_all_columns) {
   most_growth <- 16
   cells <- n_rows + 16
   if (sum(cells) * n_all_columns > max(2^26, most_growth * sum(cells * n_columns))) {
@@ -67,10 +67,10 @@ check_stacked_size <- function(n_rows, n_columns, n_all_columns) {
   }
 }
 
-# For fewer, C's table of strings costs more than R's own.
+# For fewer texts than this, R's own matching is faster than C's hash table.
 many_texts <- 1e4
 
-# f(text), for an `f` that treats each element alone. Names repeat, so it is given each but once.
+# f(text), for an `f` that treats each element alone. Names repeat, so `f` sees each only once.
 map_distinct <- function(text, f) {
   if (length(text) < many_texts) {
     distinct <- unique(text)
@@ -101,16 +101,16 @@ unfactor <- function(x) {
   if (is.factor(x)) as.character(x) else x
 }
 
-# Adds each of `defaults` that the frame lacks.
-with_columns <- function(frame, defaults) {
-  absent <- setdiff(names(defaults), names(frame))
-  n_rows <- nrow(frame)
+# Adds each of `defaults` that the table lacks.
+with_columns <- function(table, defaults) {
+  absent <- setdiff(names(defaults), names(table))
+  n_rows <- nrow(table)
   fill <- function(value) if (length(value) == n_rows) value else rep_len(value, n_rows)
-  new_frame(c(as.list(frame), lapply(defaults[absent], fill)), n_rows)
+  new_frame(c(as.list(table), lapply(defaults[absent], fill)), n_rows)
 }
 
-columns_first <- function(frame, first) {
-  new_frame(as.list(frame)[union(intersect(first, names(frame)), names(frame))], nrow(frame))
+columns_first <- function(table, first) {
+  new_frame(as.list(table)[union(intersect(first, names(table)), names(table))], nrow(table))
 }
 
 # Numbers each distinct combination of the columns' values, in order of appearance.
@@ -134,7 +134,7 @@ group_numbers <- function(columns) {
   .Call(rcuda_c_group_numbers, codes)
 }
 
-# TRUE only if the values are all alike, which costs little to find out.
+# A quick test: TRUE means that all values are equal, but FALSE does not mean that they differ.
 is_uniform <- function(values) {
   typeof(values) %in%
     c("character", "double", "integer", "logical") &&
@@ -179,12 +179,12 @@ sum_by <- function(values, group, n_groups) {
 }
 
 # The rows of each level of `run`, without that column.
-split_by_run <- function(frame) {
-  columns <- as.list(frame)[names(frame) != "run"]
-  if (nlevels(frame$run) == 1) {
-    return(structure(list(new_frame(columns, nrow(frame))), names = levels(frame$run)))
+split_by_run <- function(table) {
+  columns <- as.list(table)[names(table) != "run"]
+  if (nlevels(table$run) == 1) {
+    return(structure(list(new_frame(columns, nrow(table))), names = levels(table$run)))
   }
-  lapply(split(seq_len(nrow(frame)), frame$run), take_rows, frame = columns)
+  lapply(split(seq_len(nrow(table)), table$run), take_rows, frame = columns)
 }
 
 # For each value, how often it has come so far.
@@ -193,6 +193,7 @@ repetitions <- function(values) {
   replace(integer(length(values)), in_order, sequence(rle(values[in_order])$lengths))
 }
 
+# `values`, with each NA replaced from `otherwise`, which has one value or as many.
 known_or <- function(values, otherwise) {
   if (!anyNA(values) && identical(typeof(values), typeof(otherwise))) {
     return(values)

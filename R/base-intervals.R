@@ -4,11 +4,11 @@ is_sorted <- function(times) {
   !anyNA(times) && !is.unsorted(times)
 }
 
-in_time_order <- function(frame) {
-  if (is_sorted(frame$start)) {
-    return(frame)
+in_time_order <- function(table) {
+  if (is_sorted(table$start)) {
+    return(table)
   }
-  take_rows(frame, order(frame$start, method = "radix", na.last = NA))
+  take_rows(table, order(table$start, method = "radix", na.last = NA))
 }
 
 # For each time, the position of the last of `sorted` that is not after it, or NA.

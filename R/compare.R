@@ -4,7 +4,7 @@
 #' The profiles may be from different tools. To time alternatives afresh, use [cudaBench()].
 #'
 #' @section Lining up:
-#' A kernel is known by its symbol, or else by its name, so a change of parameters does not part it
+#' A kernel is known by its symbol, or else by its name, so a change of parameters does not separate it
 #' from itself. Nor does a change of template arguments, if each profile has one instance of the
 #' template. Copies are known by their direction.
 #'
@@ -23,7 +23,7 @@
 #' With one job in each, the interval comes from the spread between launches of the same kernel and
 #' shape. It cannot see what differs from run to run, such as the GPU's clock, so prefer several runs.
 #'
-#' @param before,after Profiles, or parts of them.
+#' @param before,after Profiles, or subsets of them.
 #' @param by What to line up: `"method"`, `"line"`, `"function"`, `"range"` or `"libcall"`, as in
 #'   [summary.CUDAProfileInfo()].
 #' @param x A comparison.
@@ -80,7 +80,7 @@ comparison_keys <- list(
 side_figures <- function(x, group, n_groups) {
   is_whole <- is_whole_profile(x)
   trust <- run_trust(x)
-  # A part of a profile keeps the table of all its runs, also of those that it left out.
+  # A subset keeps the table of all its runs, also of those that it left out.
   runs <- which(is_whole | trust$run %in% unique(x$run))
   job <- group_numbers(list(job_numbers(x)[runs]))
   n_jobs <- max(job, 1L)

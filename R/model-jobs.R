@@ -22,7 +22,7 @@ process_label <- function(number, n_processes) {
   if (n_processes > 1) paste("process", number)
 }
 
-# Table `program` belongs to a program's first run, and says how many there are.
+# A number for the runs of each program. Its row in table `program` names its first run, and counts them.
 program_numbers <- function(x) {
   runs <- table_of(x, "runs")$run
   programs <- table_of(x, "program")

@@ -60,7 +60,7 @@ join_windows <- function(table_sets, operations) {
   table_sets
 }
 
-# `windows` has each window's side tables.
+# One run's side tables, from those of its `windows`.
 join_window_tables <- function(windows, operations) {
   operations <- take_rows(operations, !duplicated(operations$id))
   windows <- windows[!duplicated(windows)]
@@ -86,15 +86,15 @@ join_window_tables <- function(windows, operations) {
   tables
 }
 
-# Stacks frames, with the rows that several have taken once. A row that one frame repeats still repeats.
-distinct_rows <- function(frames) {
-  rows <- stack_frames(frames)
+# Binds tables, taking once the rows that several have. A row that one table repeats still repeats.
+distinct_rows <- function(tables) {
+  rows <- stack_frames(tables)
   # A call has its `id` only in the window that holds what it launched.
   is_call <- all(c("id", "correlation", "cputime", "thread") %in% names(rows))
   same <- group_numbers(rows[setdiff(names(rows), if (is_call) "id")])
-  frame <- rep(seq_along(frames), vapply(frames, nrow, 1L))
-  in_frame <- group_numbers(list(same, frame))
-  same <- group_numbers(list(same, repetitions(in_frame)))
+  table <- rep(seq_along(tables), vapply(tables, nrow, 1L))
+  in_table <- group_numbers(list(same, table))
+  same <- group_numbers(list(same, repetitions(in_table)))
   preferred <- if (is_call) order(rows$id) else seq_len(nrow(rows))
   rows <- take_rows(rows, sort(preferred[!duplicated(same[preferred])]))
   if (is.numeric(rows[["start"]])) take_rows(rows, order(rows$start)) else rows

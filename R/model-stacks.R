@@ -1,4 +1,4 @@
-# Questions to table `stacks`, a tree of frames in which a stack is its innermost frame.
+# Table `stacks` is a tree of frames. A stack is known by its innermost frame.
 
 # The file of the profiled block's statements, where R kept no source.
 block_file <- "<block>"
@@ -9,7 +9,7 @@ stack_rows <- function(stacks, stack, run = NULL) {
   match(key(run, stack), key(stacks[["run"]], stacks$stack), incomparables = NA)
 }
 
-# A frame is written after its parent, so anything else is damage, and might be a cycle.
+# A frame is written after its parent. A later parent is damage and might make a cycle, so it is NA.
 parent_rows <- function(stacks) {
   parent <- stack_rows(stacks, stacks$parent, stacks[["run"]])
   # A forked worker's stack goes on into the call that made the cluster, long ago.

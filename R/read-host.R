@@ -9,8 +9,8 @@ join_host <- function(operations, tables) {
   if (!"api" %in% present || is.null(operations[["correlation"]])) {
     return(list(operations = operations, tables = tables))
   }
-  by_correlation <- function(frame, other) {
-    match(frame$correlation, other$correlation, incomparables = NA)
+  by_correlation <- function(table, other) {
+    match(table$correlation, other$correlation, incomparables = NA)
   }
   tables$api <- with_columns(
     tables$api,
@@ -50,14 +50,14 @@ join_host <- function(operations, tables) {
   list(operations = operations, tables = tables)
 }
 
-with_locations <- function(frame, stack, stacks) {
+with_locations <- function(table, stack, stacks) {
   locations <- user_locations(stacks, stack_rows(stacks, stack))
-  with_columns(frame, c(locations[c("srcfile", "srcline", "rfunction")], list(stack = stack)))
+  with_columns(table, c(locations[c("srcfile", "srcline", "rfunction")], list(stack = stack)))
 }
 
-# R's thread noted its stack during each of its own calls, unless it was unchanged. Other threads did
-# so apart from it, under the trigger "thread". A log with none of those has R's own notes for them,
-# and a sample with no stack wherever R had moved on.
+# R's stack at each time, for a call on that thread. R's thread takes a sample in each of its calls,
+# unless the stack is unchanged. Other threads take their own, with the trigger "thread". In a log with
+# none of those, their calls take R's samples, and one with the trigger "moved" gives NA.
 stacks_at <- function(times, thread, tables) {
   if (count_events(tables$events, "unsubscribed") > 0) {
     return(rep(NA_integer_, length(times)))

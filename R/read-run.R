@@ -40,7 +40,7 @@ complete_operations <- function(operations) {
   }
   operations$name <- operations[["name"]] %||% map_distinct(operations$method, readable_names)
   operations <- typed_table(operations, required_columns["name"])
-  # Ids that rise need no look, which would write out all of a 1:n.
+  # Rising ids are not passed to C, where reading a compact 1:n would allocate all of it.
   ids <- if (!isFALSE(is.unsorted(operations$id))) operations$id
   is_in_order <- is.double(operations$start) &&
     is.integer(operations$id) &&
@@ -89,16 +89,16 @@ describe_run <- function(stated, run, operations, events) {
   runs
 }
 
-# The same log joined to itself is two runs.
+# Gives every table its column `run`. A log that is read twice makes two runs, with different names.
 name_runs_apart <- function(runs) {
   names <- make.unique(vapply(runs, function(run) run$tables$runs$run, ""))
   Map(
     function(run, name) {
-      label <- function(frame) {
-        codes <- rep.int(1L, nrow(frame))
+      label <- function(table) {
+        codes <- rep.int(1L, nrow(table))
         attributes(codes) <- list(levels = name, class = "factor")
-        frame$run <- codes
-        columns_first(frame, "run")
+        table$run <- codes
+        columns_first(table, "run")
       }
       list(operations = label(run$operations), tables = lapply(run$tables, label))
     },

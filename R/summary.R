@@ -12,7 +12,7 @@
 #' @return A data frame of class `CUDAProfileSummaryInfo`. After the grouping columns it has:
 #'
 #' * `numCalls`: the number of operations, counting all that a row of a tool's summary stands for;
-#' * `gputime`: their total time on the GPU, in microseconds, and `share`: its part of all GPU time;
+#' * `gputime`: their total time on the GPU, in microseconds, and `share`: its share of all GPU time;
 #' * `mean`, `min` and `max`: of one operation's GPU time;
 #' * `throughput`: for copies and memsets, bytes a second.
 #'
@@ -20,7 +20,7 @@
 #'
 #' By line the grouping is `srcfile`, `srcline` and `code`. Lines and functions also have `waittime`:
 #' how long R waited there, in a synchronisation, copy or free, for a GPU that was at work. It is `NA`
-#' for part of a profile.
+#' for a subset.
 #'
 #' By call, each row is a chain of calls, `call`, and comes before its callees. `numCalls`, `gputime`
 #' and `share` include theirs, and `selftime` does not. `name` and `depth` place it in the tree. A

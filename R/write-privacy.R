@@ -16,16 +16,8 @@ mask_literals <- function(code, language) {
 without_secrets <- function(x) {
   change_text(x, function(text, table, column) {
     is_label <- column == "range" || table %in% c("ranges", "rangemarks")
-    mask_secrets(
-      text,
-      if (column == "code") {
-        language_of(table)
-      } else if (is_label) {
-        "label"
-      } else {
-        "prose"
-      }
-    )
+    language <- if (is_label) "label" else "prose"
+    mask_secrets(text, if (column == "code") language_of(table) else language)
   })
 }
 
@@ -33,7 +25,7 @@ language_of <- function(table) {
   if (table == "stacks") "R" else "C"
 }
 
-# Every figure stays as it is.
+# Takes out what tells of the author, and leaves every figure as it is.
 for_sending <- function(x) {
   x <- change_tables(x, function(table, name) {
     if (name != "operations" && is.character(table[["code"]])) {
@@ -69,25 +61,24 @@ masked_lines <- function(lines, language) {
 # Applies change(text, table, column) to each column of text. The names of kernels and CUDA calls are
 # the program's symbols, and stay.
 change_text <- function(x, change) {
-  change_tables(x, function(frame, table) {
-    symbols <- c("method", "kernel", if (table %in% c("operations", "api")) "name")
-    for (column in setdiff(names(frame)[vapply(frame, is.character, NA)], c(symbols, "run"))) {
-      if (is.null(dim(frame[[column]]))) {
-        frame[[column]] <- map_distinct(frame[[column]], function(text) change(text, table, column))
-      }
+  change_tables(x, function(table, name) {
+    symbols <- c("method", "kernel", "run", if (name %in% c("operations", "api")) "name")
+    is_text <- vapply(table, function(column) is.character(column) && is.null(dim(column)), NA)
+    for (column in setdiff(names(table)[is_text], symbols)) {
+      table[[column]] <- map_distinct(table[[column]], function(text) change(text, name, column))
     }
-    frame
+    table
   })
 }
 
 rename_runs <- function(x, rename) {
-  change_tables(x, function(frame, name) {
-    if (is.factor(frame$run)) {
-      levels(frame$run) <- rename(levels(frame$run))
+  change_tables(x, function(table, name) {
+    if (is.factor(table$run)) {
+      levels(table$run) <- rename(levels(table$run))
     } else {
-      frame$run <- map_distinct(as.character(frame$run), rename)
+      table$run <- map_distinct(as.character(table$run), rename)
     }
-    frame
+    table
   })
 }
 
@@ -103,7 +94,7 @@ without_host <- function(runs) {
   ifelse(is.na(parts[[1]]), runs, paste0(pseudonyms(parts[[1]], "host"), parts[[2]]))
 }
 
-# This user's, wherever it is, and anyone's in the usual places.
+# Shortens home folders to ~: this user's wherever it is, and anyone's in the usual places.
 without_home <- function(text) {
   own <- setdiff(
     sub("/+$", "", c(path.expand("~"), normalizePath("~", mustWork = FALSE))),

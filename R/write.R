@@ -91,8 +91,8 @@ write_run <- function(writer, operations, tables, run) {
   each(write_rows, c(setdiff(names(tables), c(first, "events")), "events"))
 }
 
-as_log_columns <- function(frame) {
-  columns <- lapply(frame, function(column) {
+as_log_columns <- function(table) {
+  columns <- lapply(table, function(column) {
     is_number <- is.numeric(column) && !inherits(column, "integer64")
     if (is_number || is.logical(column)) as.vector(column) else as_utf8(column)
   })

@@ -1,4 +1,4 @@
-# The SMs are saturated, but mostly by an integer % and a conversion round each multiply-add. The cure
+# The SMs are saturated, but mostly by an integer % and a conversion around each multiply-add. The cure
 # counts in floats, and wraps by a comparison.
 library(RCUDA)
 

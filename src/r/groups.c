@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   column *columns;
   int n_columns;
-} frame;
+} key_columns;
 
 /* `first` is the group's first row, from 1, so 0 is an empty slot. */
 typedef struct {
@@ -38,7 +38,7 @@ static inline uint64_t bits_at(const column *values, int row) {
 }
 
 /* Column by column, so that no multiplication waits for the one before it. */
-static void hash_rows(const frame *rows, int size, uint32_t *hashes) {
+static void hash_rows(const key_columns *rows, int size, uint32_t *hashes) {
   memset(hashes, 0, (size_t)size * sizeof *hashes);
   for (int i = 0; i < rows->n_columns; i++) {
     const column values = rows->columns[i];
@@ -49,7 +49,7 @@ static void hash_rows(const frame *rows, int size, uint32_t *hashes) {
   }
 }
 
-static bool are_alike(const frame *rows, int row, int other) {
+static bool are_alike(const key_columns *rows, int row, int other) {
   for (int i = 0; i < rows->n_columns; i++) {
     if (bits_at(&rows->columns[i], row) != bits_at(&rows->columns[i], other)) return false;
   }
@@ -57,7 +57,7 @@ static bool are_alike(const frame *rows, int row, int other) {
 }
 
 /* The slot of the row's group, or the empty one that it would take. */
-static slot *slot_for(const group_table *table, const frame *rows, int row, uint32_t hash) {
+static slot *slot_for(const group_table *table, const key_columns *rows, int row, uint32_t hash) {
   for (size_t at = hash;; at++) {
     slot *found = &table->slots[at & table->mask];
     if (found->first == 0 || (found->hash == hash && are_alike(rows, row, found->first - 1))) {
@@ -70,7 +70,7 @@ static group_table new_table(size_t size) {
   return (group_table){(slot *)S_alloc((long)size, sizeof(slot)), size - 1};
 }
 
-static group_table grown(const group_table *table, const frame *rows) {
+static group_table grown(const group_table *table, const key_columns *rows) {
   group_table larger = new_table(8 * (table->mask + 1));
   for (size_t at = 0; at <= table->mask; at++) {
     slot old = table->slots[at];
@@ -82,7 +82,7 @@ static group_table grown(const group_table *table, const frame *rows) {
 /* The columns are one or more, equally long, and double, integer or logical. */
 SEXP rcuda_c_group_numbers(SEXP columns_sexp) {
   int n_columns = Rf_length(columns_sexp), size = Rf_length(VECTOR_ELT(columns_sexp, 0));
-  frame rows = {(column *)R_alloc((size_t)n_columns, sizeof(column)), n_columns};
+  key_columns rows = {(column *)R_alloc((size_t)n_columns, sizeof(column)), n_columns};
   for (int i = 0; i < n_columns; i++) {
     SEXP values = VECTOR_ELT(columns_sexp, i);
     rows.columns[i] =
