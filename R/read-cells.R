@@ -1,44 +1,37 @@
 # Cuts a section's lines into cells. A table is a list of:
 #   labels, headers, units  each column's heading as written; in lower case with no unit; its unit
 #   cells                   a list of columns of text
-#   rows                    a frame with each row's `text` and `line`, its number of `fields`, and
+#   rows                    each row's `text` and `line`, its number of `fields`, and
 #                           whether it `is_misshapen`
 #   separator               NA where the columns are aligned
 #   line, width             the header's line, and how many characters a full row has
 
-# The one that cuts a header into the most names, or NA for aligned columns.
+# NA for aligned columns.
 separator_of <- function(header) {
-  separators <- c(",", ";", "\t", "|")
-  n_names <- vapply(separators, function(each) sum(nzchar(split_line(header, each))), 1L)
-  if (max(n_names) >= 3) separators[which.max(n_names)] else NA_character_
+  .Call(rcuda_c_separator_of, without_padding(header))
 }
 
 split_line <- function(text, separator) {
   n_columns <- .Call(rcuda_c_split_fields, text, separator, 0L)$filled
   if (n_columns > read_limits$columns) {
-    stop_rcuda(
-      "limit",
-      sprintf("A table has more than the %d columns that a log may hold.", read_limits$columns),
-      "Collect fewer metrics at a time."
+    cause <- sprintf(
+      "A table has more than the %d columns that a log may hold.",
+      read_limits$columns
     )
+    stop_rcuda("limit", cause, "Collect fewer metrics at a time.")
   }
   as.character(.Call(rcuda_c_split_fields, text, separator, n_columns)$cells)
 }
 
-new_table <- function(labels, cells, rows, section, separator = NA_character_) {
-  unit <- " ?\\((%|[a-z\u00b5\u03bc/]+)\\)$"
+new_table <- function(labels, cells, rows, section) {
+  headings <- captures("^(.*?)(?:\\*| ?\\((%|[a-z\u00b5\u03bc/]+)\\))?$", labels)
   list(
     labels = labels,
-    headers = sub("^time ?\\(%\\)$", "share", tolower(labels)) |>
-      sub(pattern = paste0("\\*$|", unit), replacement = "", perl = TRUE),
-    units = ifelse(
-      matches(unit, labels),
-      sub(paste0("^.*?", unit), "\\1", labels, ignore.case = TRUE, perl = TRUE),
-      ""
-    ),
+    headers = replace(tolower(headings[[1]]), matches("^time ?\\(%\\)$", labels), "share"),
+    units = headings[[2]],
     cells = cells,
     rows = rows,
-    separator = separator,
+    separator = NA_character_,
     line = section$line[1],
     width = nchar(section$text[1])
   )
@@ -77,10 +70,7 @@ split_rows <- function(labels, rows, section, separator, text = rows$text) {
   text <- text[is_kept]
   split <- .Call(rcuda_c_split_fields, text, separator, length(labels))
   rows$fields <- split$fields
-  rows$is_misshapen <- split$filled > length(labels) | split$quotes %% 2 == 1
-  if (any(grepl("\"\"[^,;\t]", text[split$quotes > 2], perl = TRUE))) {
-    split$cells <- lapply(split$cells, gsub, pattern = "\"\"", replacement = "\"", fixed = TRUE)
-  }
+  rows$is_misshapen <- split$filled > length(labels) | split$has_open_quote
   new_table(labels, split$cells, rows, section)
 }
 
@@ -117,27 +107,24 @@ is_rule <- function(text) {
 
 # Columns marked by a rule of dashes under the header, as Nsight Systems prints them.
 ruled_table <- function(section, scan) {
-  spans <- words_in(section$text[2], "-+")
-  n_columns <- length(spans$first)
+  dashes <- words_in(section$text[2], "-+")
+  n_columns <- length(dashes$first)
   if (n_columns > read_limits$columns) {
     return(NULL)
   }
   cut <- function(text) {
-    Map(
-      function(first, last) trimws(substr(text, first, last)),
-      spans$first,
-      c(spans$last[-n_columns], .Machine$integer.max)
-    )
+    lasts <- c(dashes$last[-n_columns], .Machine$integer.max)
+    Map(function(first, last) trimws(substr(text, first, last)), dashes$first, lasts)
   }
   rows <- body_of(section, scan, TRUE)
   text <- without_padding(rows$text)
-  is_in_gap <- lapply(spans$last[-n_columns], function(last) {
+  is_in_gap <- lapply(dashes$last[-n_columns], function(last) {
     !substr(text, last + 1L, last + 2L) %in% c("  ", " ", "")
   })
   rows$fields <- rep(0L, nrow(rows))
   rows$is_misshapen <- Reduce(`|`, is_in_gap)
   table <- new_table(unlist(cut(without_padding(section$text[1]))), cut(text), rows, section)
-  table$width <- spans$last[n_columns]
+  table$width <- dashes$last[n_columns]
   table
 }
 

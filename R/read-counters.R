@@ -4,11 +4,9 @@
 spread_counters <- function(row, counter, value, n_rows) {
   counters <- unique(counter)
   if (length(counters) * as.double(n_rows) > read_limits$counter_cells) {
-    stop_rcuda(
-      "limit",
-      sprintf("Its counters would fill over %s cells.", format_count(read_limits$counter_cells)),
-      "Profile fewer kernels, or split the file."
-    )
+    most <- format_count(read_limits$counter_cells)
+    cause <- sprintf("Its counters would fill over %s cells.", most)
+    stop_rcuda("limit", cause, "Profile fewer kernels, or split the file.")
   }
   lapply(split(seq_along(row), factor(counter, counters)), function(at) {
     value[at][match(seq_len(n_rows), row[at])]
@@ -21,15 +19,11 @@ distinct_counter_names <- function(labels) {
   utils::tail(make.unique(c(unique(taken), labels)), length(labels))
 }
 
-# The unit of each of `counters`, a frame, from those of its cells that have a value.
+# The unit of each column of `counters`, from the first of its cells that has a value.
 counter_units <- function(counters, units) {
-  vapply(
-    names(counters),
-    function(name) {
-      c(rep_len(units[[name]], length(counters[[name]]))[!is.na(counters[[name]])], "")[1]
-    },
-    ""
-  )
+  vapply(names(counters), FUN.VALUE = "", function(name) {
+    c(rep_len(units[[name]], length(counters[[name]]))[!is.na(counters[[name]])], "")[1]
+  })
 }
 
 instance_name <- function(counter, instance) {
@@ -42,24 +36,22 @@ with_counter_tables <- function(run, units) {
   if (length(units) == 0) {
     return(run)
   }
-  parts <- captures("^(.*) \\((\\d{1,6})\\)$", names(units))
-  is_instance <- !is.na(parts[[1]])
-  instances <- split(which(is_instance), factor(parts[[1]], unique(parts[[1]]))[is_instance])
+  found <- captures("^(.*) \\((\\d{1,6})\\)$", names(units))
+  is_instance <- !is.na(found[[1]])
+  instances <- split(which(is_instance), factor(found[[1]], unique(found[[1]]))[is_instance])
   for (counter in names(instances)) {
     at <- instances[[counter]]
     run <- gather_instances(
       run,
       counter,
       names(units)[at],
-      as.integer(parts[[2]][at]),
+      as.integer(found[[2]][at]),
       units[at[1]]
     )
   }
-  counters <- ifelse(is_instance, parts[[1]], names(units))
-  run$tables$counters <- take_rows(
-    new_frame(list(counter = counters, unit = unname(units))),
-    !duplicated(counters)
-  )
+  counters <- ifelse(is_instance, found[[1]], names(units))
+  described <- list(counter = counters, unit = unname(units))
+  run$tables$counters <- take_rows(described, !duplicated(counters))
   run
 }
 
@@ -82,9 +74,7 @@ gather_instances <- function(run, counter, columns, instances, unit) {
   ))
   names(rows)[2] <- if (is_per_sm) "sm" else "instance"
   table <- if (is_per_sm) "sm" else "instances"
-  run$tables[[table]] <- stack_frames(c(
-    run$tables[names(run$tables) == table],
-    list(take_rows(rows, !is.na(rows$value)))
-  ))
+  earlier <- run$tables[names(run$tables) == table]
+  run$tables[[table]] <- stack_frames(c(earlier, list(take_rows(rows, !is.na(rows$value)))))
   run
 }

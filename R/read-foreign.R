@@ -1,10 +1,10 @@
 # Makes a run for complete_run() from what another profiler's reader found.
 
 # `found` has `source`, the profiler, and `digest`, text that tells this run from others. It may have:
-#   operations, api, ranges, devices   frames in the profile's columns, with times from the origin
+#   operations, api, ranges, devices   tables in the profile's columns, with times from the origin
 #   facts                              list(pid, host, origin, rank, process, header)
 #   units                              each counter's base unit, by name
-#   begin; end, busy_until             times: the earliest counts; the latest of each counts
+#   begin; end, busy_until             times, of which the earliest begin and the latest others count
 #   has_host_events                    whether it has records of the CPU's work that were not read
 foreign_run <- function(found) {
   operations <- found$operations %||% new_frame(list())
@@ -15,15 +15,9 @@ foreign_run <- function(found) {
   )
   devices <- found$devices %||% devices_named_in(operations)
   operations[c("devicename", "capability")] <- NULL
+  facts <- c(names(columns_of_table("runs")), "rank", "process")
   tables <- list(
-    runs = new_frame(
-      found$facts[intersect(
-        c(names(columns_of_table("runs")), "rank", "process"),
-        names(found$facts)
-      )] %||%
-        list(),
-      1L
-    ),
+    runs = new_frame(as.list(found$facts[intersect(facts, names(found$facts))]), 1L),
     events = foreign_events(found, operations),
     devices = devices
   )
@@ -34,25 +28,15 @@ foreign_run <- function(found) {
   if (NROW(found$ranges) > 0) {
     run$tables$ranges <- found$ranges[names(columns_of_table("ranges"))]
   }
-  c(
-    run,
-    list(
-      header = found$facts$header,
-      source = found$source,
-      digest = .Call(rcuda_c_digest, as.character(c(found$source, found$digest))),
-      is_cut = FALSE,
-      busy_until = if (!is.na(latest(found$busy_until))) latest(found$busy_until)
-    )
-  )
+  run$header <- found$facts$header
+  run$digest <- .Call(rcuda_c_digest, as.character(c(found$source, found$digest)))
+  run$busy_until <- if (!is.na(latest(found$busy_until))) latest(found$busy_until)
+  c(run, list(source = found$source, is_cut = FALSE))
 }
 
 # A log may have been trimmed, or its capture delayed, so only its records show when capture was on.
 foreign_events <- function(found, operations) {
-  n_untimed <- if (!is_unknown(operations$start)) {
-    sum(is.na(operations$start + operations$gputime))
-  } else {
-    0
-  }
+  n_untimed <- sum(!is_unknown(operations$start) & is.na(operations$start + operations$gputime))
   has_host_records <- isTRUE(found$has_host_events) || NROW(found$ranges) > 0
   events <- list(
     event = c("start", "unfinished", "cpu_only", "stop"),
@@ -67,7 +51,7 @@ latest <- function(times) {
   if (all(is.na(times))) NA_real_ else max(times, na.rm = TRUE)
 }
 
-# Of the first rows only, so that a window or a cut leaves a run its name.
+# Only the first rows count, so that a run has the same name in a window or after a cut.
 digest_of <- function(rows) {
   columns <- lapply(unname(rows), function(column) {
     column <- utils::head(column, 100)
@@ -108,11 +92,11 @@ with_directions <- function(operations) {
 # Splits "Tesla K40c (0)", "Tesla V100-SXM2" or "0" into list(device, devicename).
 split_devices <- function(text) {
   distinct <- unique(text)
-  parts <- captures("^(?|()(\\d{1,9})(?:[.,]0+)?|(.*?) \\((\\d{1,9})\\)|(.*)())$", distinct)
+  found <- captures("^(?|()(\\d{1,9})(?:[.,]0+)?|(.*?) \\((\\d{1,9})\\)|(.*)())$", distinct)
   at <- match(text, distinct)
   list(
-    device = as.integer(parts[[2]])[at],
-    devicename = replace(parts[[1]], parts[[1]] %in% "", NA)[at]
+    device = as.integer(found[[2]])[at],
+    devicename = replace(found[[1]], found[[1]] %in% "", NA)[at]
   )
 }
 
@@ -145,11 +129,10 @@ axis_columns <- function(text, prefix) {
 
 # cudaMemcpyAsync_ptsz_v7000 and cuMemAlloc_v2 are cudaMemcpyAsync and cuMemAlloc, as in our logs.
 plain_call_names <- function(names) {
-  distinct <- unique(names)
-  sub("^(cu[A-Za-z0-9]+)(_v\\d+|_pt(sz|ds))+$", "\\1", distinct)[match(names, distinct)]
+  map_distinct(names, function(names) sub("^(cu[A-Za-z0-9]+)(_v\\d+|_pt(sz|ds))+$", "\\1", names))
 }
 
-# An operation takes its host time, and the ranges round it, from the call that launched it.
+# An operation takes its host time, and the ranges around it, from the call that launched it.
 with_calls <- function(run, api, ranges) {
   api$name <- plain_call_names(api$name)
   api <- with_columns(api, c(columns_of_table("api"), list(result = NA_integer_)))

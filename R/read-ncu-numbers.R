@@ -1,55 +1,63 @@
-# Reads the numbers of Nsight Compute's metrics, where files of different locales may be joined.
+# Reads the values of Nsight Compute's metrics, where files of different locales may be joined.
 
-# A frame with each cell's `value`, its unit as `base`, and its `problem` or NA.
-read_metric_numbers <- function(cells, metrics, table, scan) {
-  groups <- unname(split(seq_along(cells), notation_groups(cells, metrics$launch)))
-  if (length(groups) < 2) {
-    return(read_in_one_notation(cells, metrics, table, scan))
+ncu_notation <- list(style = "english", longest_group = 3L)
+
+# `metrics` has the text of each `cell`, with its `launch`, `group`, `name`, `unit` and `line`.
+# Adds `value`, `base` (its unit), `is_text` and `is_damaged`.
+read_metric_cells <- function(metrics, table, scan) {
+  # Instances follow their total in brackets.
+  cells <- split_numbers(sub(
+    "^(?|([-\\d.,]+) ?\\(.*|()\\(.*;.*)\\)$",
+    "\\1",
+    metrics$cell,
+    perl = TRUE
+  ))
+  is_word <- !cells$is_absent & (is.na(cells$clue) | nzchar(cells$unit))
+  must_be_number <- nzchar(metrics$unit) | grepl("[.](sum|avg|min|max|pct|ratio)\\b", metrics$name)
+  is_text <- is_mostly(is_word & !nzchar(cells$damage), !cells$is_absent, metrics$name) |
+    grepl("^(launch__(tpc_enabled|function_pcs|kernel_name)|Enabled TPC IDs)$", metrics$name)
+  is_text <- is_text & !must_be_number
+
+  value <- rep(NA_real_, nrow(metrics))
+  is_number <- !is_word & !is_text
+  for (rows in split(
+    which(is_number),
+    locale_groups(cells$clue[is_number], metrics$launch[is_number])
+  )) {
+    numbers <- take_rows(cells, rows)
+    value[rows] <- as_number(numbers, ncu_decimal_mark(numbers, metrics$unit[rows], table, scan))
+    note_rounded(numbers, metrics$line[rows], table, scan)
   }
-  numbers <- lapply(groups, function(rows) {
-    read_in_one_notation(cells[rows], take_rows(metrics[c("unit", "line")], rows), table, scan)
-  })
-  take_rows(stack_frames(numbers), order(unlist(groups)))
+  is_damaged <- is.na(value) & !cells$is_absent & !is_text
+  expected <- describe_bad_cells(take_rows(cells, is_damaged), "a number", metrics$name[is_damaged])
+  note_lines(scan, unique(metrics$line[is_damaged]), expected[1])
+  base <- base_units(metrics$unit)
+  metrics$value <- in_base_units(value, base)
+  with_columns(metrics, list(base = base$unit, is_text = is_text, is_damaged = is_damaged))
 }
 
-metric_digits <- function(cells) {
-  parts <- split_numbers(cells)
-  parts$digits[nzchar(parts$suffix)] <- NA
-  parts
+# For each value, whether `is_so` holds for at least half of those in its group that are counted.
+is_mostly <- function(is_so, is_counted, groups) {
+  group <- match(groups, groups)
+  n_so <- tabulate(group[is_so], length(group))
+  (n_so > 0 & 2 * n_so >= tabulate(group[is_counted], length(group)))[group]
 }
 
-# Only one launch's numbers are surely of one locale. Launches that show the same of their marks are
-# read together. Those that prove a decimal mark come first, so that the rest can borrow it.
-notation_groups <- function(cells, launch) {
-  parts <- metric_digits(cells)
-  launch_has <- function(is_so) launch %in% launch[is_so[parts$index]]
-  proves <- function(mark) {
-    launch_has(parts$digits %in% witnesses_of(mark, parts$digits, ncu_notation))
-  }
-  proof <- proves(".") + 2L * proves(",")
-  doubt <- launch_has(may_be_grouped(parts, ".")) + 2L * launch_has(may_be_grouped(parts, ","))
-  ifelse(proof > 0, proof, 4L + doubt)
+# Only one launch's numbers are surely of one locale. Launches with the same clues are read together.
+# Those that prove a decimal mark come first, so that the rest can borrow it.
+locale_groups <- function(clue, launch) {
+  has <- function(...) launch %in% launch[clue %in% c(...)]
+  proof <- has("point") + 2L * has("comma", "point groups")
+  ifelse(proof > 0, proof, 4L + has("doubtful point") + 2L * has("doubtful comma"))
 }
 
-may_be_grouped <- function(parts, mark) {
-  grepl(ambiguous_form(mark, ncu_notation), parts$digits, perl = TRUE)
-}
-
-# ncu prints two decimals, so three digits after an earlier table's mark suggest another locale.
-borrowed_mark <- function(parts, mark) {
-  if (!is.null(mark) && !any(may_be_grouped(parts, mark))) mark
-}
-
-read_in_one_notation <- function(cells, metrics, table, scan) {
-  table$cells <- list(cells)
-  table$units <- ""
-  table$labels <- "Metric Value"
-  table$rows <- new_frame(list(is_misshapen = logical(length(cells)), line = metrics$line))
-  values <- c(column(1L, "counter", unit = metrics$unit), list(at = 1L))
-  parts <- metric_digits(cells)
-  scan$decimal_mark <- table_decimal_mark(table, list(values), list(parts), ncu_notation) %||%
-    borrowed_mark(parts, scan$decimal_mark)
-  read <- read_number_column(values, parts, table, ncu_notation, scan)
-  problem <- replace(rep(NA_character_, length(cells)), read$bad, read$problems)
-  with_columns(new_frame(list(value = read$value, problem = problem)), list(base = read$unit))
+ncu_decimal_mark <- function(numbers, units, table, scan) {
+  # ncu prints two decimals, so three digits after the earlier mark suggest another locale.
+  doubt <- if (identical(scan$decimal_mark, ",")) "doubtful comma" else "doubtful point"
+  scan$decimal_mark <- proven_mark(numbers, FALSE, ncu_notation, table$line) %||%
+    if (!doubt %in% numbers$clue) scan$decimal_mark
+  # Nanoseconds and bytes are whole, so the point in 21.344 of them is for thousands.
+  has_groups <- "doubtful point" %in% numbers$clue[tolower(units) %in% c("ns", "nsecond", "byte")]
+  scan$decimal_mark %||%
+    assumed_mark(numbers, if (has_groups) "whole" else "english", table$separator)
 }

@@ -10,14 +10,19 @@ ncu_launch_end <- paste0(
 # A summary by GPU names each device once, above its kernels.
 ncu_device_line <- "^\\W*Device (\\d{1,9})(?:[,;] CC (\\d+[.,]\\d+))?\\W*$"
 
+# A program may print a line like that which names a process, but no launch follows it.
+is_ncu_process <- function(open, following) {
+  is.na(following) || matches(any_of(c(ncu_launch_end, ncu_device_line)), following)
+}
+
 read_ncu_process <- function(section, scan) {
-  parts <- captures("^\\[(\\d{1,9})\\] (.*)@([^\\s,;]+)", section$text[1])
-  scan$ncu_process <- ncu_process(as.integer(parts[[1]]), parts[[2]], parts[[3]])
+  found <- captures("^\\[(\\d{1,9})\\] (.*)@([^\\s,;]+)", section$text[1])
+  scan$ncu_process <- ncu_process(as.integer(found[[1]]), found[[2]], found[[3]])
   scan$ncu_device <- utils::tail(section$text[matches(ncu_device_line, section$text)], 1)
   if (identical(scan$run$tool, "Nsight Compute")) {
     note_cut_if_last(section, scan)
   }
-  list()
+  NULL
 }
 
 read_ncu_text <- function(section, scan) {
@@ -26,7 +31,7 @@ read_ncu_text <- function(section, scan) {
   if (!any(startsWith(section$text, " ")) && any(is_rule(section$text))) {
     section$text <- paste0("    ", section$text)
   }
-  # ncu's own rules are indented.
+  # ncu indents its own rules of dashes, so any others are a program's.
   section <- take_rows(section, !startsWith(section$text, "-"))
   is_launch <- matches(ncu_launch_end, section$text)
   is_device <- matches(ncu_device_line, section$text)
@@ -40,16 +45,16 @@ read_ncu_text <- function(section, scan) {
   if (any(matches("^(  \\S|    S)", section$text[is_unended]))) {
     note_cut(scan$source, scan$unended_line)
   }
-  table <- list(separator = NA, line = section$line[1])
-  part <- ncu_part(launches, read_metric_cells(cells$metrics, table, scan))
-  part$run <- scan$ncu_process
-  list(part)
+  table <- list(separator = NA_character_, line = section$line[1])
+  listing <- ncu_listing(launches, read_metric_cells(cells$metrics, table, scan))
+  listing$facts <- scan$ncu_process
+  list(listing)
 }
 
 ncu_launch_lines <- function(lines, headings) {
   triple <- "\\(\\d+, \\d+, \\d+\\)"
   details <- "(?:, \\d{4}-\\w+-\\d+ [\\d:]+|, Block Size [\\d,.]+, Grid Size [\\d,.]+)?"
-  parts <- captures(
+  found <- captures(
     sprintf(
       "^ *(.*?)(?: (%1$s)x(%1$s))?%2$s(, (?:(?:Context|Device|Invocations) \\d|\\d+ invocation).*)$",
       triple,
@@ -57,12 +62,12 @@ ncu_launch_lines <- function(lines, headings) {
     ),
     gsub(";", ",", gsub("\"", "", lines$text))
   )
-  field <- function(pattern) captures(pattern, parts[[4]])[[1]]
+  field <- function(pattern) captures(pattern, found[[4]])[[1]]
   above <- captures(ncu_device_line, as.character(headings))
   launches <- list(
-    method = parts[[1]],
-    grid = parts[[2]],
-    block = parts[[3]],
+    method = found[[1]],
+    grid = found[[2]],
+    block = found[[3]],
     context = as.integer(field(", Context (\\d{1,9})")),
     streamid = as.integer(field(", Stream (\\d{1,9})")),
     device = known_or(field(", Device (\\d{1,9})"), above[[1]]),
@@ -90,7 +95,7 @@ ncu_metric_lines <- function(section, is_launch, scan) {
   is_astray <- follows_lost_launch(text, is_launch)[rows]
   is_damaged <- cells$is_misaligned | (is_astray & !cells$is_wrapped)
   expected <- "a metric under its rule of dashes, and under its own launch's line"
-  note_damage(scan$source, sum(is_damaged), metrics$line[is_damaged][1], expected)
+  note_lines(scan, metrics$line[is_damaged], expected)
   list(metrics = unwrapped(take_rows(metrics, !is_damaged & !is_astray)), is_open = place$is_open)
 }
 
@@ -123,12 +128,10 @@ ncu_table_places <- function(text, is_break) {
 # The name and unit are the first two columns, and the value, or a summary's average, is the last.
 cut_metric_lines <- function(text, rule) {
   rules <- unique(rule)
-  spans <- lapply(rules, words_in, "-+")
+  dashes <- lapply(rules, words_in, "-+")
   edge <- function(side, at) {
-    vapply(spans, function(span) span[[side]][min(at, length(span[[side]]))], 1L)[match(
-      rule,
-      rules
-    )]
+    edges <- vapply(dashes, function(each) each[[side]][min(at, length(each[[side]]))], 1L)
+    edges[match(rule, rules)]
   }
   cut <- function(first, last) trimws(substr(text, first, last))
   name <- cut(1L, edge("last", 1))
@@ -160,7 +163,7 @@ unwrapped <- function(metrics) {
   whole
 }
 
-# Where a launch's line is lost, its sections, or the raw page's one table, come twice in the last one.
+# If a launch's line is lost, the launch above it seems to have its sections, or its table, twice.
 follows_lost_launch <- function(text, is_launch) {
   launch <- cumsum(is_launch)
   is_section <- matches("^ +Section:", text)

@@ -1,7 +1,5 @@
 # Makes operations of Nsight Compute's launches and their metrics.
 
-ncu_notation <- list(groups = TRUE, sizes = "3")
-
 # The metrics that fill the profile's own columns.
 ncu_columns <- list(
   gputime = c("gpu__time_duration.sum", "Duration", "gpu__time_duration.avg"),
@@ -17,51 +15,8 @@ ncu_columns <- list(
   threadblocksizeZ = "launch__block_dim_z"
 )
 
-# `metrics` has the text of each `cell`, with its `launch`, `group`, `name`, `unit` and `line`.
-# Adds `value`, `base` (its unit), `is_text` and `is_damaged`.
-read_metric_cells <- function(metrics, table, scan) {
-  # Instances follow their total in brackets.
-  cells <- sub("^(?|([-\\d.,]+) ?\\(.*|()\\(.*;.*)\\)$", "\\1", metrics$cell, perl = TRUE)
-  parts <- split_numbers(cells)
-  is_word <- (!parts$is_absent & (is.na(parts$digits) | nzchar(parts$suffix)))[parts$index]
-  must_be_number <- nzchar(metrics$unit) | grepl("[.](sum|avg|min|max|pct|ratio)\\b", metrics$name)
-  is_text <- !must_be_number &
-    (is_mostly(
-      is_word & !is_spreadsheet_artefact(cells),
-      !parts$is_absent[parts$index],
-      metrics$name
-    ) |
-      grepl("^(launch__(tpc_enabled|function_pcs|kernel_name)|Enabled TPC IDs)$", metrics$name))
-
-  numbers <- read_metric_numbers(replace(cells, is_text, ""), metrics, table, scan)
-  is_damaged <- !is.na(numbers$problem)
-  expected <- sub(
-    "'Metric Value'",
-    quoted(metrics$name[is_damaged][1]),
-    numbers$problem[is_damaged][1],
-    fixed = TRUE
-  )
-  note_damage(
-    scan$source,
-    length(unique(metrics$line[is_damaged])),
-    metrics$line[is_damaged][1],
-    expected
-  )
-  with_columns(
-    metrics,
-    list(value = numbers$value, base = numbers$base, is_text = is_text, is_damaged = is_damaged)
-  )
-}
-
-# For each value, whether at least half of those that count in its group are so.
-is_mostly <- function(is_so, counts, groups) {
-  group <- match(groups, groups)
-  n_so <- tabulate(group[is_so], length(group))
-  (n_so > 0 & 2 * n_so >= tabulate(group[counts], length(group)))[group]
-}
-
-# A cut between lines shows only in a last launch that stops short of all the others. Launches may
-# differ by a metric or so, so a short list is no sign unless it lacks the duration.
+# A cut between lines shows only as a last launch with fewer metrics than all the others. Whole
+# launches may differ too, so a list of under five counts as cut only if it lacks the duration.
 without_cut_launch <- function(launches, metrics, scan, is_cut_inside) {
   last <- nrow(launches)
   counts <- tabulate(metrics$launch, last)
@@ -81,47 +36,35 @@ without_cut_launch <- function(launches, metrics, scan, is_cut_inside) {
 
 # `launches` has `method`, and perhaps `grid`, `block`, `device`, `capability`, `context`, `streamid`
 # and `numCalls`. `rows` says which of them to take.
-ncu_part <- function(launches, metrics, rows = seq_len(nrow(launches))) {
+ncu_listing <- function(launches, metrics, rows = seq_len(nrow(launches))) {
   launches <- take_rows(launches, rows)
   metrics$launch <- match(metrics$launch, rows)
   metrics <- take_rows(metrics, !is.na(metrics$launch) & !metrics$is_damaged)
   metrics$counter <- metric_columns(metrics)
   spread <- function(values, is_wanted) {
-    spread_counters(
-      metrics$launch[is_wanted],
-      metrics$counter[is_wanted],
-      values[is_wanted],
-      length(rows)
-    )
+    at <- which(is_wanted)
+    spread_counters(metrics$launch[at], metrics$counter[at], values[at], length(rows))
   }
   numbers <- spread(metrics$value, !metrics$is_text)
   texts <- spread(replace(metrics$cell, !nzchar(metrics$cell), NA), metrics$is_text)
   units <- counter_units(numbers, spread(metrics$base, !metrics$is_text))
 
-  operations <- new_frame(
-    c(
-      launches[intersect(c("method", "numCalls", "context", "streamid"), names(launches))],
-      list(kind = rep("kernel", length(rows))),
-      axis_columns(launches[["grid"]], "gridsize"),
-      axis_columns(launches[["block"]], "threadblocksize"),
-      if (!is.null(launches[["device"]])) split_devices(launches$device)
-    ),
-    length(rows)
-  )
+  own <- c("method", "numCalls", "context", "streamid", "grid", "block", "device")
+  operations <- with_columns(launches[intersect(own, names(launches))], list(kind = "kernel"))
+  operations <- as_operations(operations)
   operations <- with_columns(operations, c(own_columns(numbers, units, launches), numbers, texts))
   display_names <- texts[tolower(names(texts)) == "device__attribute_display_name"]
   operations$devicename <- Find(length, display_names) %||% operations[["devicename"]]
   operations$capability <- launches[["capability"]]
-  trace_part(operations, units)
+  trace_listing(operations, units)
 }
 
 # A label may stand for another metric in another section, or even in the same table.
 metric_columns <- function(metrics) {
   is_rate <- metrics$name == "Memory Throughput" & metrics$base == "byte/s"
   metrics$name[is_rate] <- "Memory Throughput (byte/s)"
-  numbered <- function(columns) group_numbers(columns)[seq_len(nrow(metrics))]
-  metric <- numbered(metrics[c("group", "name")])
-  metric <- numbered(list(metric, repetitions(numbered(list(metrics$launch, metric)))))
+  metric <- group_numbers(metrics[c("group", "name")])
+  metric <- group_numbers(list(metric, repetitions(group_numbers(list(metrics$launch, metric)))))
   first <- take_rows(metrics[c("group", "name")], !duplicated(metric))
   distinct_counter_names(ifelse(
     duplicated(first$name) & nzchar(first$group),

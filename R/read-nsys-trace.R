@@ -3,7 +3,7 @@
 read_nsys_trace <- function(section, scan) {
   table <- nsys_table(section, scan)
   if (is.null(table)) {
-    return(list())
+    return(NULL)
   }
   is_of_calls <- has_column(table, "result|tid") && !has_column(table, "grdx|strm")
   rows <- read_rows(table, nsys_trace_columns(), scan, nsys_notation)
@@ -13,7 +13,7 @@ read_nsys_trace <- function(section, scan) {
   if (is_in_seconds && is_telling && all(rows$start %% 1e6 == 0)) {
     rows$start[] <- NA
   }
-  if (is_of_calls) nsys_call_parts(rows, scan) else list(trace_part(nsys_operations(rows)))
+  list(if (is_of_calls) nsys_calls(rows, scan) else nsys_operations(rows))
 }
 
 nsys_trace_columns <- function() {
@@ -51,27 +51,17 @@ nsys_operations <- function(rows) {
   # Megabytes have three decimals, so a small copy's size is 0.000: its throughput has the digits.
   if (!is.null(rows[["memtransfersize"]])) {
     is_tiny <- which(rows$memtransfersize == 0)
-    rows$memtransfersize[is_tiny] <- (rows[["throughput"]] %||% NA)[is_tiny] *
-      rows$gputime[is_tiny] /
-      1e6
+    sizes <- (rows[["throughput"]] %||% NA) * rows$gputime / 1e6
+    rows$memtransfersize[is_tiny] <- sizes[is_tiny]
   }
-  sizes <- intersect(c("stasmemperblock", "dynsmemperblock", "memtransfersize"), names(rows))
-  rows[sizes] <- lapply(rows[sizes], round)
-  kept <- setdiff(names(rows), c("device", "throughput", "line", "result", "pid", "tid"))
-  new_frame(c(rows[kept], if (!is.null(rows[["device"]])) split_devices(rows$device)), nrow(rows))
+  trace_listing(as_operations(rows[setdiff(names(rows), c("result", "pid", "tid"))]))
 }
 
 # The main thread is 0, and the others are numbered as they appear.
-nsys_call_parts <- function(rows, scan) {
+nsys_calls <- function(rows, scan) {
   rows <- with_columns(rows, list(pid = NA, tid = NA, result = NA_integer_))
   is_main <- rows$tid == rows$pid
   scan$threads <- union(scan$threads, rows$tid[which(!is_main)])
-  list(call_trace_part(new_frame(list(
-    name = rows$method,
-    start = rows$start,
-    cputime = rows$gputime,
-    thread = replace(match(rows$tid, scan$threads), which(is_main), 0L),
-    correlation = rows$correlation,
-    result = rows$result
-  ))))
+  rows$thread <- replace(match(rows$tid, scan$threads), which(is_main), 0L)
+  call_trace_listing(rows)
 }

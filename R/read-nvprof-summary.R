@@ -2,26 +2,22 @@
 
 read_nvprof_summary <- function(section, scan) {
   if (is_under_other_heading(scan)) {
-    return(list())
+    return(NULL)
   }
   # Only a group's first row shows its type.
   with_types <- function(text) sub("^ *(?=\\d)", "-  ", text, perl = TRUE)
   has_types <- matches("^\\W*Type\\b", section$text[1])
   table <- nvprof_table(section, scan, if (has_types) with_types else identity)
-  rows <- read_rows(
-    table,
-    list(
-      share = column("share", "share", TRUE),
-      time = column("time", "time", TRUE),
-      numCalls = column("calls", "count", TRUE),
-      mean = column("avg", "time"),
-      mintime = column("min", "time"),
-      maxtime = column("max", "time"),
-      name = column("name", "name", TRUE)
-    ),
-    scan,
-    nvprof_notation
+  columns <- list(
+    share = column("share", "share", TRUE),
+    time = column("time", "time", TRUE),
+    numCalls = column("calls", "count", TRUE),
+    mean = column("avg", "time"),
+    mintime = column("min", "time"),
+    maxtime = column("max", "time"),
+    name = column("name", "name", TRUE)
   )
+  rows <- read_rows(table, columns, scan, nvprof_notation)
   type <- if (has_column(table, "type")) {
     summary_types(table)[match(rows$line, table$rows$line)]
   } else if (identical(scan$run$heading, "api calls") || are_cuda_calls(rows$name, scan)) {
@@ -31,13 +27,14 @@ read_nvprof_summary <- function(section, scan) {
   }
   type <- rep_len(type, nrow(rows))
   device <- scan$run$device
+  calls <- take_rows(rows, type == "api calls")
   operations <- take_rows(rows, type == "gpu activities")
   operations <- with_columns(operations, if (!is.null(device)) split_devices(device))
   c(
     if (nrow(operations) > 0 || nrow(rows) == 0) {
-      list(summary_part(paste("summary", device), operations))
+      list(summary_listing(paste("summary", device), operations))
     },
-    if (any(type == "api calls")) list(call_summary_part(take_rows(rows, type == "api calls")))
+    if (nrow(calls) > 0) list(summary_listing("call summary", calls, table = "api"))
   )
 }
 
@@ -50,7 +47,7 @@ summary_types <- function(table) {
 
 # For a table whose heading was cut away.
 are_cuda_calls <- function(names, scan) {
-  (is.null(scan$run$heading) || length(scan$run$reports) > 0) &&
+  (is.null(scan$run$heading) || length(scan$run$listings) > 0) &&
     length(names) > 0 &&
     all(grepl("^cu(da)?[A-Z]\\w*$", names))
 }

@@ -29,17 +29,15 @@ nvprof_trace_columns <- function(is_timed) {
 
 read_nvprof_trace <- function(section, scan) {
   if (is_under_other_heading(scan)) {
-    return(list())
+    return(NULL)
   }
   table <- with_migration_sizes(only_work(nvprof_table(section, scan), scan))
   is_timed <- has_column(table, "start")
   at <- counter_positions(table)
   table$cells[at] <- lapply(table$cells[at], without_level_names)
   table$headers[at] <- ""
-  counters <- structure(
-    lapply(at, column, "counter"),
-    names = distinct_counter_names(table$labels[at])
-  )
+  counters <- lapply(at, column, "counter")
+  names(counters) <- distinct_counter_names(table$labels[at])
 
   rows <- read_rows(table, c(nvprof_trace_columns(is_timed), counters), scan, nvprof_notation)
   units <- counter_units(rows[names(counters)], attr(rows, "unit"))
@@ -51,39 +49,22 @@ read_nvprof_trace <- function(section, scan) {
   calls <- take_rows(rows, is_call)
   c(
     if (!all(is_call) || has_column(table, "device")) {
-      list(trace_part(nvprof_operations(take_rows(rows, !is_call)), units))
+      list(trace_listing(as_operations(take_rows(rows, !is_call)), units))
     },
     if (any(is_call) || !has_column(table, "device")) {
-      list(call_trace_part(new_frame(list(
-        name = sub(" \\(.*", "", calls$method),
-        start = calls$start,
-        cputime = calls$gputime,
-        correlation = calls$correlation
-      ))))
+      list(call_trace_listing(calls, sub(" \\(.*", "", calls$method)))
     }
   )
 }
 
-# A column that is not one of nvprof's own is a counter, unless it holds only someone's words.
+# A column that is not one of nvprof's own is a counter, unless it holds only words, as notes do.
 counter_positions <- function(table) {
   own <- vapply(nvprof_trace_columns(TRUE), `[[`, "", "header")
-  own <- c(
-    own,
-    "(src|dst) (dev|ctx)",
-    "unified memory",
-    "virtual address",
-    "(parent )?id",
-    "parent block.*",
-    ""
-  )
-  is_words <- vapply(
-    table$cells,
-    function(cells) {
-      cells <- setdiff(tolower(utils::head(cells, 1000)), absent_cells)
-      length(cells) > 0 && !any(grepl("\\d", cells))
-    },
-    NA
-  )
+  own <- c(own, "(src|dst) (dev|ctx)|unified memory|virtual address|(parent )?id|parent block.*|")
+  is_words <- vapply(table$cells, FUN.VALUE = NA, function(cells) {
+    cells <- setdiff(tolower(utils::head(cells, 1000)), absent_cells)
+    length(cells) > 0 && !any(grepl("\\d", cells))
+  })
   which(!grepl(sprintf("^(%s)$", any_of(own)), table$headers, perl = TRUE) & !is_words)
 }
 
@@ -139,19 +120,4 @@ with_correlations <- function(rows) {
   numbers[has_number] <- as.double(sub(numbered, "\\2", rows$method[has_number], perl = TRUE))
   rows$method[has_number] <- sub(numbered, "\\1\\3", rows$method[has_number], perl = TRUE)
   with_columns(rows, list(correlation = numbers))
-}
-
-nvprof_operations <- function(rows) {
-  sizes <- intersect(c("stasmemperblock", "dynsmemperblock", "memtransfersize"), names(rows))
-  rows[sizes] <- lapply(rows[sizes], round)
-  kept <- setdiff(names(rows), c("grid", "block", "device", "throughput", "line"))
-  new_frame(
-    c(
-      rows[kept],
-      axis_columns(rows[["grid"]], "gridsize"),
-      axis_columns(rows[["block"]], "threadblocksize"),
-      if (!is.null(rows[["device"]])) split_devices(rows$device)
-    ),
-    nrow(rows)
-  )
 }

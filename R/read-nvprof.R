@@ -6,50 +6,47 @@ nvprof_message <- paste0(
   "(Profiling application|[A-Z][A-Za-z ]+ result|API calls|Dependency Analysis|Device(?= \"))"
 )
 
-nvprof_notation <- list(groups = FALSE, sizes = "3")
+nvprof_notation <- list(style = "decimals", longest_group = 3L)
 
 read_nvprof_message <- function(section, scan) {
   text <- without_padding(section$text[1])
-  parts <- captures(paste0(nvprof_message, ":? *(.*)"), text)
-  heading <- tolower(parts[[2]])
+  found <- captures(paste0(nvprof_message, ":? *(.*)"), text)
+  heading <- tolower(found[[2]])
   is_new <- heading == "profiling application" ||
     !identical(scan$run$tool, "nvprof") ||
     (heading == "profiling result" && isTRUE(scan$run$has_result))
   note_interrupted_row(section, scan)
   if (is_new) {
     forget_notation(scan)
-    begin_run(scan, "nvprof", list(pid = as.integer(parts[[1]])))
+    begin_run(scan, "nvprof", list(pid = as.integer(found[[1]])))
   }
   run <- scan$run
   if (heading == "profiling application") {
-    run$facts$header <- paste("Profiling application:", gsub("[\",;\t]", "", parts[[3]]))
+    run$facts$header <- paste("Profiling application:", gsub("[\",;\t]", "", found[[3]]))
     note_cut_if_last(section, scan)
   } else if (heading == "device") {
-    run$device <- gsub("\"", "", parts[[3]])
+    run$device <- gsub("\"", "", found[[3]])
   } else {
     run$heading <- heading
     run$has_result <- TRUE
     run$is_empty <- isTRUE(run$is_empty) || any(matches("^\\W*No .* profiled", section$text))
     run$line <- section$line[1]
-    if (heading %in% nvprof_wanted_headings) note_cut_if_last(section, scan)
+    if (matches("^((profiling|event|metric|trace) result|api calls)$", heading)) {
+      note_cut_if_last(section, scan)
+    }
   }
-  list()
+  NULL
 }
 
-# Where a log that lacks its last line end was joined to another.
+# A log with no last line end that is joined to another has its last row in front of a message.
 note_interrupted_row <- function(section, scan) {
   row <- "^\\W*(?:(?:GPU activities|API calls)\\W+)?\\d[\\d.]*(?:%|[mun]?s|,)[ ,]*\\d.*=="
-  if (length(scan$run$reports) > 0 && matches(row, section$text[1])) {
-    note_damage(scan$source, 1, section$line[1], "a line end before nvprof's message")
+  if (length(scan$run$listings) > 0 && matches(row, section$text[1])) {
+    note_lines(scan, section$line[1], "a line end before nvprof's message")
   }
 }
 
-nvprof_wanted_headings <- c(
-  paste(c("profiling", "event", "metric", "trace"), "result"),
-  "api calls"
-)
-
-# Under these the same work is listed again.
+# Under these headings the same work is listed again.
 is_under_other_heading <- function(scan) {
   isTRUE(matches("^(nvtx|open|dependency)", scan$run$heading))
 }
@@ -58,7 +55,7 @@ nvprof_table <- function(section, scan, mend = identity) {
   is_units <- function(cells) {
     any(matches("^(%|[mun]?s|[KMGT]?B(/s)?)$", cells)) && !any(grepl("\\d", cells))
   }
-  separator <- separator_of(without_padding(section$text[1]))
+  separator <- separator_of(section$text[1])
   table <- if (is.na(separator)) {
     spaced_table(section, scan, is_units, mend)
   } else {

@@ -1,5 +1,7 @@
 # Fills in what the command-line profiler's logs leave unsaid. Each run is one context.
 
+old_log_mark <- "(CUDA|OPENCL)_PROFILE_LOG_VERSION"
+
 complete_old_run <- function(run) {
   header <- run$header
   device <- header_values(header, "DEVICE", "([0-9]{1,9})\\s*(.*)")
@@ -15,11 +17,8 @@ complete_old_run <- function(run) {
     )
   )
 
-  last_end <- if (is_unknown(operations$start)) {
-    NA_real_
-  } else {
-    max(operations$start + operations$gputime, na.rm = TRUE)
-  }
+  ends <- if (!is_unknown(operations$start)) operations$start + operations$gputime
+  last_end <- if_any_known(ends, max)
   run$tables$events <- new_frame(list(event = c("start", "stop"), time = c(0, last_end)))
   if (length(device) > 0) {
     run$tables$devices <- new_frame(list(device = as.integer(device[1]), name = device[2]))

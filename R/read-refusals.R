@@ -1,36 +1,22 @@
 # What to say of a file that cannot be read as it is.
 
 refuse_nsys_report <- function(source, window) {
-  export <- with_extension(source$file, ".sqlite")
-  refuse_report(
-    "Nsight Systems",
-    sprintf("nsys export --type sqlite --output %s %s", shell_path(export), shell_path(source$file))
-  )
+  command <- "nsys export --type sqlite --output %2$s %1$s"
+  refuse_report(source$file, "Nsight Systems", command, ".sqlite")
 }
 
 refuse_ncu_report <- function(source, window) {
-  export <- with_extension(source$file, ".csv")
-  refuse_report(
-    "Nsight Compute",
-    sprintf(
-      "ncu --import %s --csv --page raw --print-units base --log-file %s",
-      shell_path(source$file),
-      shell_path(export)
-    )
-  )
+  command <- "ncu --import %s --csv --page raw --print-units base --log-file %s"
+  refuse_report(source$file, "Nsight Compute", command, ".csv")
 }
 
-refuse_report <- function(tool, command) {
-  stop_rcuda(
-    "unsupported",
-    sprintf("It is a report of %s, which only that tool can open.", tool),
-    c("Export it with this command, and read the result:", paste0("  ", command)),
-    command = command
-  )
-}
-
-with_extension <- function(path, extension) {
-  paste0(sub("[.](nsys-rep|qdrep|ncu-rep|nsight-cuprof-report)$", "", path), extension)
+# `command` is a format for the report's path and then the export's.
+refuse_report <- function(path, tool, command, extension) {
+  export <- paste0(sub("[.](nsys-rep|qdrep|ncu-rep|nsight-cuprof-report)$", "", path), extension)
+  command <- sprintf(command, shell_path(path), shell_path(export))
+  cause <- sprintf("It is a report of %s, which only that tool can open.", tool)
+  cure <- c("Export it with this command, and read the result:", paste0("  ", command))
+  stop_rcuda("unsupported", cause, cure, command = command)
 }
 
 shell_path <- function(path) {
@@ -39,57 +25,33 @@ shell_path <- function(path) {
 }
 
 refuse_zip <- function(source, window) {
-  stop_rcuda(
-    "parse",
-    "It is a zip archive or a spreadsheet's workbook, not a profiler log.",
-    "Unpack the log, or save the sheet as CSV."
-  )
+  cause <- "It is a zip archive or a spreadsheet's workbook, not a profiler log."
+  stop_rcuda("parse", cause, "Unpack the log, or save the sheet as CSV.")
 }
 
-# `seen` is what detect_format() noticed.
-refuse_unknown <- function(seen, first_chunk, stored_bytes) {
-  # Each kind of compression stores nothing in fewer bytes, unless it keeps a long file name.
-  if (seen$n_bytes == 0 && stored_bytes > 100) {
-    stop_rcuda(
-      "io",
-      "Nothing in it can be decompressed: it is cut short or damaged.",
-      "Copy it again."
-    )
+refuse_compressed <- function(source, window) {
+  cause <- "It is compressed twice, or came through a connection that does not decompress."
+  stop_rcuda("parse", cause, "Give the name of a file that is compressed once, or use gzcon().")
+}
+
+refuse_unknown <- function(first_chunk, stored_bytes) {
+  # An empty file is smaller than this in any compression, unless it stores a long name.
+  if (length(first_chunk) == 0 && stored_bytes > 100) {
+    cause <- "Nothing in it can be decompressed: it is cut short or damaged."
+    stop_rcuda("io", cause, "Copy it again.")
   }
-  if (seen$n_bytes == 0) {
-    stop_rcuda(
-      "parse",
-      "It is empty, so it is not a profiler log.",
-      "Check that the profiled program ran and wrote to this file."
-    )
+  if (length(first_chunk) == 0) {
+    cause <- "It is empty, so it is not a profiler log."
+    cure <- "Check that the profiled program ran and wrote to this file."
+  } else if (any(first_chunk == 0)) {
+    cause <- "It holds NUL bytes, as binary files and UTF-16 text do, so it is not a profiler log in UTF-8."
+    cure <- "If it is text, name its encoding: `encoding = \"UTF-16LE\"` for what PowerShell saves."
+  } else if (find_bytes("^==(PROF|ERROR|\\d+)==", searchable(first_chunk)) > 0) {
+    cause <- "It has a profiler's messages but no results, so it is not a profiler log."
+    cure <- "Look for an error among them. If the profiler wrote a file of its own, give that."
+  } else {
+    cause <- "It is not a profiler log: nothing in it begins one of the tables that ?readCUDAProfile lists."
+    cure <- "Give a log of RCUDA, CUDA's command-line profiler, nvprof, Nsight or torch.profiler."
   }
-  if (seen$has_nul) {
-    stop_rcuda(
-      "parse",
-      "It holds NUL bytes, as binary files and UTF-16 text do, so it is not a profiler log in UTF-8.",
-      "If it is text, name its encoding: `encoding = \"UTF-16LE\"` for what PowerShell saves."
-    )
-  }
-  if (seen$has_long_line) {
-    stop_rcuda(
-      "limit",
-      sprintf(
-        "It has a line of over %d MiB, and no profiler's log.",
-        read_limits$line_bytes / 2^20
-      ),
-      "Check that it is the right file."
-    )
-  }
-  if (find_bytes("^==(PROF|ERROR|\\d+)==", searchable(first_chunk)) > 0) {
-    stop_rcuda(
-      "parse",
-      "It has a profiler's messages but no results, so it is not a profiler log.",
-      "Look for an error among them. If the profiler wrote a file of its own, give that."
-    )
-  }
-  stop_rcuda(
-    "parse",
-    "It is not a profiler log: nothing in it begins one of the tables that ?readCUDAProfile lists.",
-    "Give a log of RCUDA, CUDA's command-line profiler, nvprof, Nsight or torch.profiler."
-  )
+  stop_rcuda("parse", cause, cure)
 }

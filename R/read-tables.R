@@ -1,40 +1,8 @@
 # Finds profilers' tables in text, among whatever else was printed, and sorts them into runs.
-#
-# A section runs from a line that matches a format's `begins` to the next such line. The format's
-# `read(section, scan)` gives a list of parts for add_part(). Its optional fields are:
-#   tool        the profiler, where the section shows it
-#   streams     a long section may be read in pieces, each behind the same two heading lines
-#   repeats     given the first line and a further match, says whether the section goes on
-#   confirms    given the open section and the next line, says whether a match, which could be a
-#               program's output, really ends the open table
-#   words       as in log_formats(), if such a line shows that a file is a profiler's log
 
-# A regular expression for a line of column names, however they are separated, quoted or ordered.
-header_with <- function(...) {
-  edge <- "[\",;\t|]"
-  # A colon after the name makes it a key in JSON.
-  cell <- "(?=(?:.*(?:%1$s|(?<! )  ))? *+(?:%2$s)(?: ?\\(\\w+\\))? ?(?:%1$s|  |$)(?! *:))"
-  paste0("^(?![ \t\"|]*+[\\d{[])", paste(sprintf(cell, edge, c(...)), collapse = ""))
-}
-
-# It ends one of nsys's aligned tables, or begins one that is not read.
-rule_of_dashes <- "^ *-{3,}  -+  -|^\\+-{3,}\\+-+\\+-"
-
-# A rule right under a header is that table's own.
-ends_ruled_table <- function(open, following) {
-  identical(open$format$tool, "Nsight Systems") &&
-    open$n_lines > 1 &&
-    separator_of(without_padding(open$header)) %in% c(NA, "|")
-}
-
-pass_over <- function(section, scan) {
-  list()
-}
-
-read_tables <- function(source, window) {
-  formats <- table_formats()
-  scan <- new_scan(source, window)
-  on.exit(close_spool(source))
+# `formats` is section_formats().
+read_tables <- function(source, window, formats) {
+  scan <- new_scan(source, window, formats)
   splitter <- .Call(rcuda_c_lines_new)
   open <- list(format = NULL, batches = list(), n_lines = 0)
   repeat {
@@ -54,12 +22,10 @@ read_tables <- function(source, window) {
   finish_scan(scan)
 }
 
-# A terminal adds colours, and a web page no-break spaces. A spreadsheet that did not know the
-# separator has put each line in one cell, perhaps quoted.
+# A web page adds no-break spaces. A spreadsheet that did not know the separator has put each line
+# in one cell, perhaps quoted.
 as_first_printed <- function(text) {
-  text <- mend_utf8(text)
-  is_dressed <- grepl("\\x1b|\\xc2\\xa0", text, perl = TRUE, useBytes = TRUE)
-  text[is_dressed] <- chartr("\u00a0", " ", cli::ansi_strip(text[is_dressed]))
+  text <- gsub("\u00a0", " ", mend_utf8(text), fixed = TRUE)
   one_cell <- "^\"((?:[^\"]++|\"\")*+)\"(?:[,;\t](?:\"\")?)*+ *$"
   is_wrapped <- grepl(one_cell, text, perl = TRUE)
   text[is_wrapped] <- gsub("\"\"", "\"", sub(one_cell, "\\1", text[is_wrapped], perl = TRUE))
@@ -88,10 +54,17 @@ read_batch <- function(open, lines, formats, scan) {
     }
   }
   open <- extend(open, nrow(lines))
-  if (isTRUE(open$format$streams) && open$n_lines > read_limits$piece_lines) {
+  if (isTRUE(open$format$is_trace) && open$n_lines > read_limits$piece_lines) {
     open <- read_piece(open, scan)
   }
-  check_section_size(open)
+  if (open$n_lines > read_limits$section_lines) {
+    cause <- sprintf("A table in it has over %s lines.", format_count(read_limits$section_lines))
+    stop_rcuda(
+      "limit",
+      cause,
+      "Only a trace may be longer. Profile fewer kernels, or split the file."
+    )
+  }
   open
 }
 
@@ -117,16 +90,6 @@ goes_on <- function(open, format, text, following) {
     format$repeats(open$header, text)
 }
 
-check_section_size <- function(open) {
-  if (open$n_lines > read_limits$section_lines) {
-    stop_rcuda(
-      "limit",
-      sprintf("A table in it has over %s lines.", format_count(read_limits$section_lines)),
-      "Only a trace may be longer. Profile fewer kernels, or split the file."
-    )
-  }
-}
-
 # The last lines are held back, so that the table's end is read beside whole rows.
 read_piece <- function(open, scan) {
   lines <- stack_frames(open$batches)
@@ -146,28 +109,13 @@ read_section <- function(open, scan) {
   section <- stack_frames(open$batches)
   is_unreadable <- is.na(section$text)
   if (!is.null(open$format$tool)) {
-    note_unreadable(scan$source, section$line[is_unreadable])
+    mib <- read_limits$line_bytes / 2^20
+    expected <- sprintf("text with no NUL bytes, of at most %d MiB", mib)
+    note_lines(scan, section$line[is_unreadable], expected)
     if (!identical(open$format$tool, scan$run$tool)) forget_notation(scan)
   }
   scan$is_continued <- isTRUE(open$is_continued)
-  for (part in open$format$read(take_rows(section, !is_unreadable), scan)) {
-    add_part(scan, open$format$tool, part)
-  }
-}
-
-note_unreadable <- function(source, lines) {
-  expected <- sprintf("text with no NUL bytes, of at most %d MiB", read_limits$line_bytes / 2^20)
-  note_damage(source, length(lines), lines[1], expected)
-}
-
-read_other_log <- function(section, scan) {
-  note_other_log(scan$source, section$line[1])
-  list()
-}
-
-# For a section that only announces a table.
-note_cut_if_last <- function(section, scan) {
-  if (scan$is_at_end && all(section$line[-1] %in% scan$unended_line)) {
-    note_cut(scan$source, section$line[nrow(section)])
+  for (listing in open$format$read(take_rows(section, !is_unreadable), scan)) {
+    add_listing(scan, open$format$tool, listing)
   }
 }

@@ -3,18 +3,17 @@
 #include "base/array.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const bool is_marker[256] = {['"'] = true, ['\\'] = true, ['\n'] = true, ['{'] = true,
                                     ['}'] = true, ['['] = true,  [']'] = true};
 
 static rcuda_status append(rcuda_json_text *to, rcuda_span more, rcuda_error *err) {
   if (more.size == 0) return RCUDA_OK;
-  if (more.size > RCUDA_MAX_JSON_PART_BYTES - to->size) {
+  if (more.size > RCUDA_MAX_JSON_VALUE_BYTES - to->size) {
     return rcuda_fail(err, RCUDA_LIMIT,
                       "One JSON value in it is larger than %d MiB.\n"
                       "Check that the file is a profiler's trace.",
-                      RCUDA_MAX_JSON_PART_BYTES >> 20);
+                      RCUDA_MAX_JSON_VALUE_BYTES >> 20);
   }
   if (!rcuda_reserve(&to->text, &to->capacity, to->size + more.size, 1)) {
     return rcuda_fail_memory(err);
@@ -51,7 +50,7 @@ static void find_next_element(rcuda_json_scanner *scanner, rcuda_span *bytes) {
   for (; bytes->size > 0; *bytes = rcuda_span_from(*bytes, 1)) {
     char byte = bytes->text[0];
     if (scanner->at_line_start && (byte == '{' || byte == ']')) {
-      scanner->is_lost = false;
+      scanner->is_skipping = false;
       return;
     }
     scanner->line += byte == '\n';
@@ -66,7 +65,7 @@ static void abandon_string(rcuda_json_scanner *scanner) {
   scanner->line++;
   if (scanner->array_depth == 0 || scanner->depth == scanner->array_depth) return;
   scanner->depth = scanner->array_depth;
-  scanner->has_element = scanner->is_lost = scanner->at_line_start = true;
+  scanner->has_element = scanner->is_skipping = scanner->at_line_start = true;
 }
 
 /* Where text at the present depth belongs: nowhere, between elements. */
@@ -106,7 +105,7 @@ rcuda_status rcuda_json_scan(rcuda_json_scanner *scanner, rcuda_span *bytes, rcu
   if (scanner->has_element) scanner->element.size = 0;
   scanner->has_element = false;
   while (bytes->size > 0 && !scanner->has_element && !scanner->has_ended) {
-    if (scanner->is_lost) {
+    if (scanner->is_skipping) {
       find_next_element(scanner, bytes);
       continue;
     }

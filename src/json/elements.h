@@ -6,7 +6,7 @@
 #include "base/span.h"
 #include "base/status.h"
 
-enum { RCUDA_MAX_JSON_DEPTH = 100, RCUDA_MAX_JSON_PART_BYTES = 64 << 20 };
+enum { RCUDA_MAX_JSON_DEPTH = 100, RCUDA_MAX_JSON_VALUE_BYTES = 64 << 20 };
 
 typedef struct {
   char *text;
@@ -23,7 +23,7 @@ typedef struct {
   int depth;
   int array_depth; /* of the open outermost array, or 0 */
   bool in_string, after_backslash;
-  bool is_lost, at_line_start; /* after a broken element */
+  bool is_skipping, at_line_start; /* after a broken element */
 } rcuda_json_scanner;
 
 /* Moves *bytes on to the end of the next element, of the document, or of the chunk. */

@@ -2,38 +2,8 @@
 
 #include "base/status.h"
 
-const rcuda_column rcuda_known_columns[RCUDA_N_KNOWN_COLUMNS] = {
-    [RCUDA_COL_TIMESTAMP] = {"timestamp", RCUDA_DOUBLE},
-    [RCUDA_COL_GPU_START] = {"gpustarttimestamp", RCUDA_HEX},
-    [RCUDA_COL_GPU_END] = {"gpuendtimestamp", RCUDA_HEX},
-    [RCUDA_COL_METHOD] = {"method", RCUDA_TEXT},
-    [RCUDA_COL_GPUTIME] = {"gputime", RCUDA_DOUBLE},
-    [RCUDA_COL_CPUTIME] = {"cputime", RCUDA_DOUBLE},
-    [RCUDA_COL_GRID_X] = {"gridsizeX", RCUDA_INTEGER},
-    [RCUDA_COL_GRID_Y] = {"gridsizeY", RCUDA_INTEGER},
-    [RCUDA_COL_GRID_Z] = {"gridsizeZ", RCUDA_INTEGER},
-    [RCUDA_COL_BLOCK_X] = {"threadblocksizeX", RCUDA_INTEGER},
-    [RCUDA_COL_BLOCK_Y] = {"threadblocksizeY", RCUDA_INTEGER},
-    [RCUDA_COL_BLOCK_Z] = {"threadblocksizeZ", RCUDA_INTEGER},
-    [RCUDA_COL_DYNAMIC_SHARED] = {"dynsmemperblock", RCUDA_DOUBLE},
-    [RCUDA_COL_STATIC_SHARED] = {"stasmemperblock", RCUDA_DOUBLE},
-    [RCUDA_COL_REGISTERS] = {"regperthread", RCUDA_INTEGER},
-    [RCUDA_COL_LOCAL_MEMORY] = {"localmemperthread", RCUDA_DOUBLE},
-    [RCUDA_COL_OCCUPANCY] = {"occupancy", RCUDA_DOUBLE},
-    [RCUDA_COL_STREAM] = {"streamid", RCUDA_INTEGER},
-    [RCUDA_COL_WORK_GROUP] = {"localworkgroupsize", RCUDA_INTEGER},
-    [RCUDA_COL_CACHE_EXECUTED] = {"cacheconfigexecuted", RCUDA_INTEGER},
-    [RCUDA_COL_CACHE_REQUESTED] = {"cacheconfigrequested", RCUDA_INTEGER},
-    [RCUDA_COL_TRANSFER_SIZE] = {"memtransfersize", RCUDA_DOUBLE},
-    [RCUDA_COL_TRANSFER_DIRECTION] = {"memtransferdir", RCUDA_INTEGER},
-    [RCUDA_COL_HOST_MEMORY_TYPE] = {"memtransferhostmemtype", RCUDA_INTEGER},
-    [RCUDA_COL_CORRELATION] = {"correlation", RCUDA_DOUBLE},
-    [RCUDA_COL_KIND] = {"kind", RCUDA_TEXT},
-    [RCUDA_COL_START] = {"start", RCUDA_DOUBLE},
-    [RCUDA_COL_DEVICE] = {"device", RCUDA_INTEGER},
-    [RCUDA_COL_CONTEXT] = {"context", RCUDA_INTEGER},
-    [RCUDA_COL_ID] = {"id", RCUDA_INTEGER},
-};
+#define KNOWN_COLUMN(id, name, type) {name, type},
+const rcuda_column rcuda_known_columns[] = {RCUDA_KNOWN_COLUMNS(KNOWN_COLUMN)};
 
 /* Version 1.x, Visual Profiler and OpenCL spellings that differ by more than letter case. */
 static const struct {
@@ -50,6 +20,13 @@ static const struct {
 };
 
 const rcuda_column *rcuda_find_column(rcuda_span spelling) {
+  /* People write "Grid Size X" for gridsizeX. */
+  char joined[32];
+  size_t size = 0;
+  for (size_t i = 0; i < spelling.size && size < sizeof joined; i++) {
+    if (spelling.text[i] != ' ') joined[size++] = spelling.text[i];
+  }
+  spelling = (rcuda_span){joined, size};
   for (size_t i = 0; i < RCUDA_N_KNOWN_COLUMNS; i++) {
     if (rcuda_span_is(spelling, rcuda_known_columns[i].name)) return &rcuda_known_columns[i];
   }
@@ -59,6 +36,12 @@ const rcuda_column *rcuda_find_column(rcuda_span spelling) {
     }
   }
   return NULL;
+}
+
+bool rcuda_names_column(rcuda_span spelling, const char *name) {
+  if (rcuda_span_is(spelling, name)) return true;
+  const rcuda_column *known = rcuda_find_column(spelling);
+  return known && strcmp(known->name, name) == 0;
 }
 
 #define COLUMN(name) RCUDA_SELECT(RCUDA_COL_##name)

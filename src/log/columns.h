@@ -5,38 +5,41 @@
 #include "log/schema.h"
 
 /* In the order of a log's columns. Counters go before RCUDA_COL_AFTER_COUNTERS. */
+#define RCUDA_KNOWN_COLUMNS(X)                                                                     \
+  X(TIMESTAMP, "timestamp", RCUDA_DOUBLE)                                                          \
+  X(GPU_START, "gpustarttimestamp", RCUDA_HEX)                                                     \
+  X(GPU_END, "gpuendtimestamp", RCUDA_HEX)                                                         \
+  X(METHOD, "method", RCUDA_TEXT)                                                                  \
+  X(GPUTIME, "gputime", RCUDA_DOUBLE)                                                              \
+  X(CPUTIME, "cputime", RCUDA_DOUBLE)                                                              \
+  X(GRID_X, "gridsizeX", RCUDA_INTEGER)                                                            \
+  X(GRID_Y, "gridsizeY", RCUDA_INTEGER)                                                            \
+  X(GRID_Z, "gridsizeZ", RCUDA_INTEGER)                                                            \
+  X(BLOCK_X, "threadblocksizeX", RCUDA_INTEGER)                                                    \
+  X(BLOCK_Y, "threadblocksizeY", RCUDA_INTEGER)                                                    \
+  X(BLOCK_Z, "threadblocksizeZ", RCUDA_INTEGER)                                                    \
+  X(DYNAMIC_SHARED, "dynsmemperblock", RCUDA_DOUBLE)                                               \
+  X(STATIC_SHARED, "stasmemperblock", RCUDA_DOUBLE)                                                \
+  X(REGISTERS, "regperthread", RCUDA_INTEGER)                                                      \
+  X(LOCAL_MEMORY, "localmemperthread", RCUDA_DOUBLE)                                               \
+  X(OCCUPANCY, "occupancy", RCUDA_DOUBLE)                                                          \
+  X(STREAM, "streamid", RCUDA_INTEGER)                                                             \
+  X(WORK_GROUP, "localworkgroupsize", RCUDA_INTEGER)                                               \
+  X(CACHE_EXECUTED, "cacheconfigexecuted", RCUDA_INTEGER)                                          \
+  X(CACHE_REQUESTED, "cacheconfigrequested", RCUDA_INTEGER)                                        \
+  X(TRANSFER_SIZE, "memtransfersize", RCUDA_DOUBLE)                                                \
+  X(TRANSFER_DIRECTION, "memtransferdir", RCUDA_INTEGER)                                           \
+  X(HOST_MEMORY_TYPE, "memtransferhostmemtype", RCUDA_INTEGER)                                     \
+  X(CORRELATION, "correlation", RCUDA_DOUBLE)                                                      \
+  X(KIND, "kind", RCUDA_TEXT)                                                                      \
+  X(START, "start", RCUDA_DOUBLE)                                                                  \
+  X(DEVICE, "device", RCUDA_INTEGER)                                                               \
+  X(CONTEXT, "context", RCUDA_INTEGER)                                                             \
+  X(ID, "id", RCUDA_INTEGER)
+
+#define RCUDA_COLUMN_NUMBER(id, name, type) RCUDA_COL_##id,
 typedef enum {
-  RCUDA_COL_TIMESTAMP,
-  RCUDA_COL_GPU_START,
-  RCUDA_COL_GPU_END,
-  RCUDA_COL_METHOD,
-  RCUDA_COL_GPUTIME,
-  RCUDA_COL_CPUTIME,
-  RCUDA_COL_GRID_X,
-  RCUDA_COL_GRID_Y,
-  RCUDA_COL_GRID_Z,
-  RCUDA_COL_BLOCK_X,
-  RCUDA_COL_BLOCK_Y,
-  RCUDA_COL_BLOCK_Z,
-  RCUDA_COL_DYNAMIC_SHARED,
-  RCUDA_COL_STATIC_SHARED,
-  RCUDA_COL_REGISTERS,
-  RCUDA_COL_LOCAL_MEMORY,
-  RCUDA_COL_OCCUPANCY,
-  RCUDA_COL_STREAM,
-  RCUDA_COL_WORK_GROUP,
-  RCUDA_COL_CACHE_EXECUTED,
-  RCUDA_COL_CACHE_REQUESTED,
-  RCUDA_COL_TRANSFER_SIZE,
-  RCUDA_COL_TRANSFER_DIRECTION,
-  RCUDA_COL_HOST_MEMORY_TYPE,
-  RCUDA_COL_CORRELATION,
-  RCUDA_COL_KIND,
-  RCUDA_COL_START,
-  RCUDA_COL_DEVICE,
-  RCUDA_COL_CONTEXT,
-  RCUDA_COL_ID,
-  RCUDA_N_KNOWN_COLUMNS,
+  RCUDA_KNOWN_COLUMNS(RCUDA_COLUMN_NUMBER) RCUDA_N_KNOWN_COLUMNS,
   RCUDA_COL_AFTER_COUNTERS = RCUDA_COL_TRANSFER_SIZE,
 } rcuda_known_column;
 
@@ -44,6 +47,7 @@ extern const rcuda_column rcuda_known_columns[RCUDA_N_KNOWN_COLUMNS];
 
 /* Finds a column by any of its spellings, in any letter case. NULL for a counter. */
 const rcuda_column *rcuda_find_column(rcuda_span spelling);
+bool rcuda_names_column(rcuda_span spelling, const char *name);
 
 /* What a log holds: one bit for each known column, then one for each optional side table. */
 typedef uint64_t rcuda_selection;

@@ -3,7 +3,6 @@
 #include "log/counter_names.h"
 
 #include <stddef.h>
-#include <string.h>
 
 /* Options that take one of two values. The setting is the value's index. */
 static const struct {
@@ -80,7 +79,7 @@ static const rcuda_option *find_option(rcuda_span word) {
 
 static rcuda_status parse_line(rcuda_config *config, size_t line, rcuda_span text,
                                rcuda_error *err) {
-  if (memchr(text.text, '\0', text.size)) {
+  if (rcuda_span_has(text, '\0')) {
     return rcuda_fail(err, RCUDA_CONFIG,
                       "The file holds NUL bytes, as UTF-16 text does.\nSave it as UTF-8.");
   }

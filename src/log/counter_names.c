@@ -2,8 +2,6 @@
 
 #include "base/status.h"
 
-#include <string.h>
-
 #define EXACTLY false
 #define ROUGHLY true
 #define GONE(name)                                                                                 \

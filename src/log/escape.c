@@ -3,27 +3,12 @@
 #include "log/number.h"
 
 static bool needs_escape(rcuda_span text, size_t at) {
+  static const bool always[256] = {
+      ['%'] = true,  ['#'] = true, [','] = true, [';'] = true, ['"'] = true,
+      ['\''] = true, ['['] = true, [']'] = true, ['='] = true, [0x7f] = true};
   unsigned char byte = (unsigned char)text.text[at];
-  switch (byte) {
-  case '%':
-  case '#':
-  case ',':
-  case ';':
-  case '"':
-  case '\'':
-  case '[':
-  case ']':
-  case '=':
-    return true;
-  case '+':
-  case '-':
-  case '@':
-    return at == 0;
-  case ' ':
-    return at == 0 || at + 1 == text.size;
-  default:
-    return byte < ' ' || byte == 0x7f;
-  }
+  return byte < ' ' || always[byte] || (at == 0 && strchr("+-@ ", byte)) ||
+         (byte == ' ' && at + 1 == text.size);
 }
 
 static size_t put_escaped(char *out, unsigned char byte) {

@@ -1,4 +1,4 @@
-/* Splits a line of delimited text. The separator is a comma, a semicolon or a tab. */
+/* Splits a line of delimited text. Every reader of text uses it. */
 #ifndef RCUDA_FIELDS_H
 #define RCUDA_FIELDS_H
 
@@ -34,11 +34,15 @@ static inline rcuda_span rcuda_bare_field(rcuda_span field) {
   return is_quoted ? rcuda_span_trim((rcuda_span){field.text + 1, field.size - 2}) : field;
 }
 
-/* Gives the next field, without its blanks or the quotes round it.
- * Doubled quotes inside are left for the caller. */
-bool rcuda_next_field(rcuda_fields *fields, rcuda_span *field);
+/* The next field, without the blanks or quotes around it. After the last it is empty. */
+rcuda_span rcuda_take_field(rcuda_fields *fields);
+size_t rcuda_undouble_quotes(char *out, rcuda_span field); /* returns the size written */
+size_t rcuda_count_filled(rcuda_fields fields);
 
-/* Drops blanks, and the empty fields with which a spreadsheet pads a line's end. */
-rcuda_span rcuda_without_padding(rcuda_span line, char separator);
+/* The comma, semicolon, tab or bar that cuts a header into the most names. 0 if too few. */
+char rcuda_separator_of(rcuda_span header, size_t least_names);
+
+/* For a line that begins with an escaped name, which holds no separator. */
+char rcuda_first_separator(rcuda_span line);
 
 #endif

@@ -1,7 +1,5 @@
 #include "log/lines.h"
 
-#include <string.h>
-
 static const char *find_or_end(rcuda_span span, char byte) {
   const char *found = memchr(span.text, byte, span.size);
   return found ? found : span.text + span.size;
@@ -45,7 +43,7 @@ static bool release_partial(rcuda_lines *lines, rcuda_line *line) {
   return true;
 }
 
-bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
+static bool cut_line(rcuda_lines *lines, rcuda_line *line) {
   if (lines->is_past_limit) return false;
   if (lines->has_ended) return lines->partial_size > 0 && release_partial(lines, line);
   rcuda_span rest = lines->rest;
@@ -66,13 +64,29 @@ bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
   return is_ended && !lines->is_past_limit && release_partial(lines, line);
 }
 
-void rcuda_skip_empty_lines(rcuda_lines *lines) {
-  if (lines->partial_size > 0 || lines->rest.size == 0) return;
-  size_t count = 0;
-  while (count < lines->rest.size && lines->rest.text[count] == '\n')
-    count++;
-  lines->rest = rcuda_span_from(lines->rest, count);
-  lines->n_lines += count;
+/* Drops each ESC [ with its parameters and its final letter. `out` may be the text itself. */
+static rcuda_span without_colours(rcuda_span text, char *out) {
+  size_t size = 0;
+  for (size_t i = 0; i < text.size; i++) {
+    if (!rcuda_span_starts(rcuda_span_from(text, i), "\033[")) {
+      out[size++] = text.text[i];
+      continue;
+    }
+    for (i += 2; i < text.size && text.text[i] >= '0' && text.text[i] <= '?';)
+      i++;
+  }
+  return (rcuda_span){out, size};
+}
+
+bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
+  size_t n_empty = 0;
+  while (!lines->partial_size && n_empty < lines->rest.size && lines->rest.text[n_empty] == '\n')
+    n_empty++;
+  if (n_empty > 0) lines->rest = rcuda_span_from(lines->rest, n_empty);
+  lines->n_lines += n_empty;
+  if (!cut_line(lines, line)) return false;
+  if (rcuda_span_has(line->text, '\033')) line->text = without_colours(line->text, lines->partial);
+  return true;
 }
 
 rcuda_status rcuda_lines_check(const rcuda_lines *lines, rcuda_error *err) {

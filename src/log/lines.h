@@ -1,12 +1,12 @@
-/* Cuts chunks of bytes into lines, ended by LF, CRLF or CR. Where chunks end makes no difference.
- */
+/* Cuts chunks of bytes into lines, ended by LF, CRLF or CR, and drops a terminal's colour codes.
+ * Where the chunks end makes no difference. */
 #ifndef RCUDA_LINES_H
 #define RCUDA_LINES_H
 
 #include "base/status.h"
 #include "log/schema.h"
 
-/* A longer line is no accident in a log. NULs do not count: a crash can leave any number. */
+/* A file with a longer line is no log. NULs do not count, as a crash can leave any number. */
 enum { RCUDA_MAX_SKIPPED_LINE_BYTES = 16 << 20 };
 
 typedef struct {
@@ -29,12 +29,10 @@ typedef struct {
   char partial[RCUDA_MAX_LINE_BYTES];
 } rcuda_lines;
 
-/* An empty span means the end. The bytes must last until rcuda_next_line() returns false. */
+/* An empty span means the end. The bytes must last until rcuda_next_line() returns false.
+ * That may pass over empty lines. */
 void rcuda_lines_feed(rcuda_lines *lines, rcuda_span bytes);
 bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line);
-
-/* Counts and passes over the empty lines that come next, much faster than taking each. */
-void rcuda_skip_empty_lines(rcuda_lines *lines);
 
 /* Fails once a line has passed RCUDA_MAX_SKIPPED_LINE_BYTES. Call it after each chunk's lines. */
 rcuda_status rcuda_lines_check(const rcuda_lines *lines, rcuda_error *err);

@@ -5,18 +5,9 @@
 #include "base/status.h"
 #include "log/table.h"
 
-/* A log may hold RCUDA_FREE_CELLS values, known or not, and RCUDA_CELLS_PER_BYTE more for each of
- * its bytes. Real logs hold under one for each. */
-enum {
-  RCUDA_MAX_RUNS = 1 << 16,
-  RCUDA_MAX_WORDS = 1 << 24,
-  RCUDA_FREE_CELLS = 1 << 23,
-  RCUDA_CELLS_PER_BYTE = 2
-};
-
 typedef struct {
   bool is_ours;
-  bool is_frame; /* a profile's operations, as write.csv() saves them */
+  bool is_data_frame; /* a profile's operations, as write.csv() saves them */
   bool is_cut;
   uint64_t digest;    /* of its header and times, to name a run that has no name */
   rcuda_table header; /* one text column */
@@ -26,7 +17,7 @@ typedef struct {
   size_t n_tables, capacity;
 } rcuda_run;
 
-/* Something that is wrong with some lines. */
+/* One kind of fault, and the lines that have it. */
 typedef struct {
   size_t count, first_line;
   char detail[384]; /* about the first */

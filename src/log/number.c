@@ -4,10 +4,8 @@
 
 #include <locale.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { HEX_DIGITS = 16 };
 
@@ -16,17 +14,9 @@ static const struct {
   double value;
 } special_values[] = {{"NaN", NAN}, {"Inf", INFINITY}, {"-Inf", -INFINITY}};
 
-static locale_t c_locale;
-
-static void create_c_locale(void) {
-  c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
-/* Affects this thread only. Returns the locale to go back to. */
+/* For this thread only, until freelocale(uselocale(the result)). libc has this locale ready. */
 static locale_t use_c_locale(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, create_c_locale);
-  return uselocale(c_locale);
+  return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 /* Writes scaled / 10^decimals. */
@@ -49,7 +39,7 @@ static size_t format_general(char *out, double value) {
   locale_t previous = use_c_locale();
   int size = snprintf(out, RCUDA_NUMBER_BYTES, "%.*g", RCUDA_EXACT_DIGITS, value);
   if (strtod(out, NULL) != value) size = snprintf(out, RCUDA_NUMBER_BYTES, "%.17g", value);
-  uselocale(previous);
+  freelocale(uselocale(previous));
   return (size_t)size;
 }
 
@@ -58,7 +48,7 @@ size_t rcuda_format_double(char *out, double value) {
     const char *text = special_values[isnan(value) ? 0 : 1 + (value < 0)].text;
     return (size_t)snprintf(out, RCUDA_NUMBER_BYTES, "%s", text);
   }
-  /* Nearly every value is a count, or whole nanoseconds in microseconds: spare it printf. */
+  /* Nearly every value is a count, or whole nanoseconds in microseconds, and printf is slow. */
   if (fabs(value) < 1e15 && value == trunc(value)) return format_fixed(out, (int64_t)value, 0);
   if (fabs(value) < 1e12) {
     int64_t thousandths = llround(value * 1000);
@@ -83,7 +73,7 @@ static bool parse_general(rcuda_span text, double *value) {
   char *end;
   locale_t previous = use_c_locale();
   *value = strtod(copy, &end);
-  uselocale(previous);
+  freelocale(uselocale(previous));
   return *end == '\0' && isfinite(*value);
 }
 

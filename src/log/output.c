@@ -42,8 +42,7 @@ void rcuda_output_count_losses(rcuda_output *output) {
   output->kept = (rcuda_log_prefix){output->size, 0};
 }
 
-/* Only a new count is written: during a pause, R may have added other processes' logs to the file.
- */
+/* Only a new count is written, as R may have added other logs to the file during a pause. */
 void rcuda_output_note_loss(rcuda_output *output, uint64_t n_operations) {
   uint64_t n_lost = n_operations - output->kept.n_operations;
   if (!output->counts_losses || (output->has_counted && n_lost == output->n_lost)) return;

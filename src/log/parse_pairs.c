@@ -1,22 +1,26 @@
-/* Reads an operation in the key-value spelling. */
+#include "log/parse_pairs.h"
+
 #include "base/array.h"
 #include "log/columns.h"
-#include "log/parser.h"
+#include "log/parse_values.h"
 
-#include <stdlib.h>
+/* A key, and the column or the three that it fills. */
+typedef struct rcuda_key {
+  rcuda_span spelling; /* with its "=[" */
+  rcuda_vector *whole, *axes[3];
+  size_t successor; /* the key that last came after it */
+} rcuda_key;
 
-void rcuda_forget_keys(rcuda_keys *keys) {
-  rcuda_dictionary_clear(&keys->spellings);
-  free(keys->keys);
-  *keys = (rcuda_keys){0};
-}
-
+/* The column of exactly this name, or else the first that it is another spelling of. */
 static rcuda_vector *find_column(rcuda_parser *parser, rcuda_span name) {
-  rcuda_table given = rcuda_current_run(parser)->operations;
-  given.n_columns = parser->state.n_fields;
-  rcuda_vector *column = rcuda_table_column_in_any_case(&given, name);
-  const rcuda_column *known = column ? NULL : rcuda_find_column(name);
-  return known ? rcuda_table_column(&given, rcuda_span_of(known->name)) : column;
+  rcuda_vector *columns = parser->state.run->operations.columns, *alike = NULL;
+  const rcuda_column *known = rcuda_find_column(name);
+  rcuda_span usual = known ? rcuda_span_of(known->name) : name;
+  for (size_t i = 0; i < parser->state.n_fields; i++) {
+    if (rcuda_span_equals(name, columns[i].name)) return &columns[i];
+    if (!alike && rcuda_span_is(usual, columns[i].name)) alike = &columns[i];
+  }
+  return alike;
 }
 
 /* gridsize=[ 50, 37, 1 ] fills the columns gridsizeX, gridsizeY and gridsizeZ. */
@@ -89,7 +93,7 @@ static bool ends_value(char byte, bool is_axis) {
   return byte == ']' || (is_axis && (byte == ',' || byte == ';' || byte == '\t'));
 }
 
-static size_t count_spaces(rcuda_span text, size_t from) {
+static size_t skip_spaces(rcuda_span text, size_t from) {
   while (from < text.size && text.text[from] == ' ')
     from++;
   return from;
@@ -97,11 +101,10 @@ static size_t count_spaces(rcuda_span text, size_t from) {
 
 /* Reads a value, and leaves *line at the bracket or comma that ends it. */
 static bool take_value(rcuda_parser *parser, rcuda_vector *column, bool is_axis, rcuda_span *line) {
-  rcuda_span rest = rcuda_span_from(*line, count_spaces(*line, 0));
-  char mark = parser->state.decimal_mark;
-  if (is_axis) mark = '\0';
-  size_t size = parser->survey.is_counting ? 0 : rcuda_scan_value(column, rest, mark);
-  size_t end = count_spaces(rest, size);
+  rcuda_span rest = rcuda_span_from(*line, skip_spaces(*line, 0));
+  char mark = (char)(is_axis ? 0 : parser->state.decimal_mark);
+  size_t size = parser->state.survey.is_counting ? 0 : rcuda_scan_value(column, rest, mark);
+  size_t end = skip_spaces(rest, size);
   if (size > 0 && end < rest.size && ends_value(rest.text[end], is_axis)) {
     *line = rcuda_span_from(rest, end);
     column->has_next = true;
@@ -128,9 +131,9 @@ static bool take_values(rcuda_parser *parser, const rcuda_key *key, rcuda_span *
   }
 }
 
-bool rcuda_read_pairs(rcuda_parser *parser, rcuda_span line, rcuda_row_shape *shape) {
+bool rcuda_read_pairs(rcuda_parser *parser, rcuda_span line) {
   rcuda_keys *keys = &parser->keys;
-  rcuda_table_begin_row(&rcuda_current_run(parser)->operations);
+  rcuda_table_begin_row(&parser->state.run->operations);
   size_t width = 0;
   for (size_t previous = 0; line.size > 0; width++) {
     size_t index = width == 0 ? keys->first : keys->keys[previous].successor;
@@ -139,9 +142,9 @@ bool rcuda_read_pairs(rcuda_parser *parser, rcuda_span line, rcuda_row_shape *sh
     const rcuda_key *key = &keys->keys[index];
     line = rcuda_span_from(line, key->spelling.size);
     if (!take_values(parser, key, &line)) return false;
-    line = rcuda_span_from(line, count_spaces(line, 0));
+    line = rcuda_span_from(line, skip_spaces(line, 0));
     previous = index;
   }
-  *shape = (rcuda_row_shape){.width = width};
+  parser->shape = (rcuda_row_shape){.width = width};
   return true;
 }

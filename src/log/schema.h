@@ -30,7 +30,7 @@ typedef struct {
   size_t n_columns;
 } rcuda_schema;
 
-const char *rcuda_type_name(rcuda_type type);
+extern const char *const rcuda_type_names[];
 
 /* A type from a later release reads as text. */
 rcuda_type rcuda_type_named(rcuda_span name);

@@ -1,5 +1,7 @@
 #include "log/sieve.h"
 
+#include "base/status.h"
+
 enum { OPENING_BYTES = sizeof(uint32_t) };
 
 /* Setting bit 5 makes a letter lower case. What else it confuses is told apart later. */
@@ -9,15 +11,19 @@ static size_t slot_of(const char *text) {
   return ((opening | 0x20202020U) * 2654435761U) >> 20;
 }
 
-uint64_t rcuda_sieve_add(rcuda_sieve *sieve, const char *word) {
-  for (int i = 0; i < sieve->n_words; i++) {
-    if (strcmp(sieve->words[i], word) == 0) return UINT64_C(1) << i;
+uint64_t rcuda_sieve_add(rcuda_sieve *sieve, rcuda_span words) {
+  uint64_t set = 0;
+  while (words.size > 0) {
+    rcuda_span word = rcuda_span_take_word(&words);
+    for (size_t i = 0; word.size >= OPENING_BYTES && i < RCUDA_COUNT(sieve->words); i++) {
+      if (sieve->words[i][0] && !rcuda_span_is(word, sieve->words[i])) continue;
+      rcuda_span_quote(word, sieve->words[i], sizeof sieve->words[i]);
+      sieve->by_opening[slot_of(word.text)] |= UINT64_C(1) << i;
+      set |= UINT64_C(1) << i;
+      break;
+    }
   }
-  if (sieve->n_words == RCUDA_SIEVE_WORDS || strlen(word) < OPENING_BYTES) return 0;
-  uint64_t bit = UINT64_C(1) << sieve->n_words;
-  sieve->words[sieve->n_words++] = word;
-  sieve->by_opening[slot_of(word)] |= bit;
-  return bit;
+  return set;
 }
 
 static uint64_t words_at(const rcuda_sieve *sieve, rcuda_span text, uint64_t known) {

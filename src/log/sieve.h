@@ -4,18 +4,15 @@
 
 #include "base/span.h"
 
-enum { RCUDA_SIEVE_WORDS = 64, RCUDA_SIEVE_SLOTS = 1 << 12 };
-
 /* Zeroed, it has no words. A set of words is a mask of their bits. */
 typedef struct {
-  const char *words[RCUDA_SIEVE_WORDS];
-  int n_words;
-  uint64_t by_opening[RCUDA_SIEVE_SLOTS];
+  char words[64][32];
+  uint64_t by_opening[1 << 12];
 } rcuda_sieve;
 
-/* Returns the word's bit, or 0 if the sieve is full or the word has under four bytes. The word must
- * outlive the sieve. */
-uint64_t rcuda_sieve_add(rcuda_sieve *sieve, const char *word);
+/* Adds words that spaces separate, and returns their set. One of under four bytes is left out, as
+ * is one for which there is no room. */
+uint64_t rcuda_sieve_add(rcuda_sieve *sieve, rcuda_span words);
 
 /* Takes the next line that has any of the words from *rest, and returns them. 0 at the end. A NUL
  * ends a line too. */

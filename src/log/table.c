@@ -14,19 +14,11 @@ bool rcuda_table_add_column(rcuda_table *table, const char *name, rcuda_type typ
   return true;
 }
 
-rcuda_vector *rcuda_table_column(const rcuda_table *table, rcuda_span name) {
+rcuda_vector *rcuda_table_column(const rcuda_table *table, const char *name) {
   for (size_t i = 0; i < table->n_columns; i++) {
-    if (rcuda_span_equals(name, table->columns[i].name)) return &table->columns[i];
+    if (strcmp(name, table->columns[i].name) == 0) return &table->columns[i];
   }
   return NULL;
-}
-
-rcuda_vector *rcuda_table_column_in_any_case(const rcuda_table *table, rcuda_span name) {
-  rcuda_vector *exact = rcuda_table_column(table, name);
-  for (size_t i = 0; !exact && i < table->n_columns; i++) {
-    if (rcuda_span_is(name, table->columns[i].name)) return &table->columns[i];
-  }
-  return exact;
 }
 
 double rcuda_number_at(const rcuda_vector *column, size_t row) {

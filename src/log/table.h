@@ -18,11 +18,12 @@ typedef union {
 
 typedef struct {
   const char *name;
-  void *values;     /* doubles, or codes; text's are its numbers in the log's dictionary */
+  void *values;     /* doubles, or codes; a text's code is its number in the dictionary */
   rcuda_value next; /* its value in the row being parsed */
   rcuda_type type;
   bool has_next;
-  bool is_guessed; /* nothing but its values tells its type */
+  bool is_guessed; /* only its values tell its type */
+  int text_votes;  /* of those values, how many more were words than numbers */
 } rcuda_vector;
 
 /* A zeroed table is empty. Names belong to the log. */
@@ -39,8 +40,7 @@ static inline size_t rcuda_type_size(rcuda_type type) {
 
 /* Only while the table has no rows. */
 bool rcuda_table_add_column(rcuda_table *table, const char *name, rcuda_type type);
-rcuda_vector *rcuda_table_column(const rcuda_table *table, rcuda_span name);
-rcuda_vector *rcuda_table_column_in_any_case(const rcuda_table *table, rcuda_span name);
+rcuda_vector *rcuda_table_column(const rcuda_table *table, const char *name);
 
 /* NaN where the value is not known, the column is text, or there is no column. */
 double rcuda_number_at(const rcuda_vector *column, size_t row);

@@ -1,18 +1,16 @@
 #include "log/window.h"
 
+#include "log/window_tables.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-/* Gives each operation the start that R will. */
+/* The columns from which R will work out each operation's start. */
 typedef struct {
   const rcuda_vector *start, *gpu_start, *gpu_end, *timestamp, *gputime;
   double origin_ns; /* the earliest GPU timestamp so far, or NaN */
   size_t origin_row;
 } run_clock;
-
-static const rcuda_vector *column_of(const rcuda_table *table, const char *name) {
-  return rcuda_table_column(table, rcuda_span_of(name));
-}
 
 static double began_ns(const run_clock *clock, size_t row) {
   if (clock->gpu_start) return rcuda_number_at(clock->gpu_start, row);
@@ -21,11 +19,11 @@ static double began_ns(const run_clock *clock, size_t row) {
 }
 
 static run_clock clock_of(const rcuda_table *table) {
-  run_clock clock = {column_of(table, "start"),
-                     column_of(table, "gpustarttimestamp"),
-                     column_of(table, "gpuendtimestamp"),
-                     column_of(table, "timestamp"),
-                     column_of(table, "gputime"),
+  run_clock clock = {rcuda_table_column(table, "start"),
+                     rcuda_table_column(table, "gpustarttimestamp"),
+                     rcuda_table_column(table, "gpuendtimestamp"),
+                     rcuda_table_column(table, "timestamp"),
+                     rcuda_table_column(table, "gputime"),
                      NAN,
                      0};
   for (size_t row = 0; (clock.gpu_start || clock.gpu_end) && row < table->n_rows; row++) {
@@ -44,24 +42,6 @@ static bool counts_from_origin(const run_clock *clock) {
 static double start_us(const run_clock *clock, size_t row) {
   if (counts_from_origin(clock)) return (began_ns(clock, row) - clock->origin_ns) / 1000;
   return rcuda_number_at(clock->start ? clock->start : clock->timestamp, row);
-}
-
-int rcuda_compare_numbers(const void *first, const void *second) {
-  return (*(const double *)first > *(const double *)second) -
-         (*(const double *)first < *(const double *)second);
-}
-
-static bool collect(rcuda_number_set *set, const rcuda_table *table, const char *name,
-                    const bool *is_kept) {
-  const rcuda_vector *column = column_of(table, name);
-  set->values = malloc((table->n_rows + 1) * sizeof(double));
-  if (!set->values) return false;
-  for (size_t row = 0; row < table->n_rows; row++) {
-    double value = rcuda_number_at(column, row);
-    if (is_kept[row] && !isnan(value)) set->values[set->size++] = value;
-  }
-  qsort(set->values, set->size, sizeof(double), rcuda_compare_numbers);
-  return true;
 }
 
 /* Keeps the row that ends last among those that start before `limit_us`. */
@@ -105,12 +85,11 @@ static rcuda_status mark_early_rows(const rcuda_table *table, const run_clock *c
   return RCUDA_OK;
 }
 
-static rcuda_status trim_operations(rcuda_run *run, rcuda_needs *needs, rcuda_trimming *trimming,
-                                    bool *is_kept, rcuda_error *err) {
-  rcuda_table *table = &run->operations;
+static rcuda_status trim_operations(rcuda_table *table, rcuda_needs *needs,
+                                    rcuda_trimming *trimming, bool *is_kept, rcuda_error *err) {
   rcuda_window window = needs->window;
   run_clock clock = clock_of(table);
-  const rcuda_vector *id = column_of(table, "id");
+  const rcuda_vector *id = rcuda_table_column(table, "id");
   for (size_t row = 0; row < table->n_rows; row++) {
     double start = start_us(&clock, row);
     is_kept[row] = start >= window.from_us && start < window.to_us;
@@ -120,10 +99,6 @@ static rcuda_status trim_operations(rcuda_run *run, rcuda_needs *needs, rcuda_tr
     trimming->highest_id = fmax(trimming->highest_id, rcuda_number_at(id, row));
   }
   needs->highest_id = trimming->is_last ? INFINITY : trimming->highest_id;
-  if (run->n_tables > 0 && !(collect(&needs->ids, table, "id", is_kept) &&
-                             collect(&needs->correlations, table, "correlation", is_kept))) {
-    return rcuda_fail_memory(err);
-  }
 
   /* These three tell R the run's origin, its end, and how far earlier work ran into the window. */
   is_kept[clock.origin_row] = true;
@@ -138,27 +113,17 @@ static rcuda_status trim_operations(rcuda_run *run, rcuda_needs *needs, rcuda_tr
 
 rcuda_status rcuda_trim_run(rcuda_run *run, const rcuda_dictionary *words, rcuda_window window,
                             rcuda_trimming *trimming, rcuda_error *err) {
-  size_t most_rows = run->operations.n_rows;
-  for (size_t i = 0; i < run->n_tables; i++) {
-    if (run->tables[i].n_rows > most_rows) most_rows = run->tables[i].n_rows;
-  }
-  bool *is_kept = calloc(most_rows + 1, sizeof *is_kept);
+  bool *is_kept = calloc(run->operations.n_rows + 1, sizeof *is_kept);
   if (!is_kept) return rcuda_fail_memory(err);
-  rcuda_needs needs = {.window = window, .words = words};
-  rcuda_status status = trim_operations(run, &needs, trimming, is_kept, err);
+  rcuda_needs needs = {.window = window, .operations = &run->operations, .words = words};
+  rcuda_status status = trim_operations(&run->operations, &needs, trimming, is_kept, err);
+  free(is_kept);
   trimming->n_added = 0;
   trimming->n_kept = run->operations.n_rows;
   for (size_t i = 0; i < run->n_tables && status == RCUDA_OK; i++) {
-    if (rcuda_mark_side_rows(&run->tables[i], &needs, is_kept)) {
-      rcuda_table_keep_rows(&run->tables[i], is_kept);
-    } else {
-      status = rcuda_fail_memory(err);
-    }
+    if (!rcuda_trim_side_table(&run->tables[i], &needs)) return rcuda_fail_memory(err);
     trimming->n_kept += run->tables[i].n_rows;
   }
-  free(needs.ids.values);
-  free(needs.correlations.values);
-  free(is_kept);
   return status;
 }
 

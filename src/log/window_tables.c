@@ -1,5 +1,4 @@
-/* Which rows of each side table a window needs. */
-#include "log/window.h"
+#include "log/window_tables.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,10 +13,6 @@ typedef struct {
   const rcuda_vector *start, *end, *cputime;
   rcuda_window window;
 } timeline;
-
-static const rcuda_vector *column_of(const rcuda_table *table, const char *name) {
-  return rcuda_table_column(table, rcuda_span_of(name));
-}
 
 static side side_of(const timeline *times, size_t row) {
   double start = rcuda_number_at(times->start, row);
@@ -40,14 +35,31 @@ static void mark_window_and_margins(const timeline *times, bool *is_kept) {
   }
 }
 
-static void mark_matches(const rcuda_table *table, const char *name, rcuda_number_set set,
+static int compare_numbers(const void *first, const void *second) {
+  return (*(const double *)first > *(const double *)second) -
+         (*(const double *)first < *(const double *)second);
+}
+
+/* Keeps the rows that share their value of column `name` with an operation. */
+static bool mark_matches(const rcuda_table *table, const char *name, const rcuda_table *operations,
                          bool *is_kept) {
-  const rcuda_vector *column = column_of(table, name);
-  for (size_t row = 0; set.size > 0 && row < table->n_rows; row++) {
+  const rcuda_vector *column = rcuda_table_column(table, name);
+  const rcuda_vector *wanted = rcuda_table_column(operations, name);
+  double *keys = malloc((operations->n_rows + 1) * sizeof *keys);
+  if (!keys) return false;
+  size_t n_keys = 0;
+  for (size_t row = 0; column && row < operations->n_rows; row++) {
+    keys[n_keys] = rcuda_number_at(wanted, row);
+    n_keys += !isnan(keys[n_keys]);
+  }
+  qsort(keys, n_keys, sizeof *keys, compare_numbers);
+  for (size_t row = 0; n_keys > 0 && row < table->n_rows; row++) {
     double key = rcuda_number_at(column, row);
     if (is_kept[row] || isnan(key)) continue;
-    is_kept[row] = bsearch(&key, set.values, set.size, sizeof key, rcuda_compare_numbers) != NULL;
+    is_kept[row] = bsearch(&key, keys, n_keys, sizeof key, compare_numbers) != NULL;
   }
+  free(keys);
+  return true;
 }
 
 /* The latest rows' operations may be still to come. */
@@ -56,13 +68,13 @@ static void mark_latest(const rcuda_table *table, size_t count, bool *is_kept) {
     is_kept[row] = table->n_rows - row <= count;
 }
 
-/* Going away from the window, a mark matters if it is shallower than its thread's nearer ones: it
- * opens a range that lasts into the window, or closes one that lasts out of it. */
+/* Keeps each range mark that is shallower than all of its thread's between it and the window. Such
+ * a mark opens a range that lasts into the window, or closes one that lasts out of it. */
 static void mark_enclosing_ranges(const timeline *times, side wanted, bool *is_kept) {
   const rcuda_table *table = times->table;
-  const rcuda_vector *threads = column_of(table, "thread");
-  const rcuda_vector *depths = column_of(table, "depth");
-  const rcuda_vector *opens = column_of(table, "opens");
+  const rcuda_vector *threads = rcuda_table_column(table, "thread");
+  const rcuda_vector *depths = rcuda_table_column(table, "depth");
+  const rcuda_vector *opens = rcuda_table_column(table, "opens");
   if (!opens || opens->type != RCUDA_TEXT) return;
   double shallowest[MAX_THREADS + 1];
   for (size_t i = 0; i <= MAX_THREADS; i++)
@@ -97,8 +109,8 @@ static int compare_memory_events(const void *first, const void *second) {
  * what is in use in it, and what is held at the end. */
 static bool mark_memory(const timeline *times, const rcuda_dictionary *words, bool *is_kept) {
   const rcuda_table *table = times->table;
-  const rcuda_vector *action = column_of(table, "action");
-  const rcuda_vector *address = column_of(table, "address");
+  const rcuda_vector *action = rcuda_table_column(table, "action");
+  const rcuda_vector *address = rcuda_table_column(table, "address");
   if (!action || !address || action->type != RCUDA_TEXT || address->type != RCUDA_TEXT) return true;
   memory_event *events = malloc((table->n_rows + 1) * sizeof *events);
   if (!events) return false;
@@ -132,18 +144,19 @@ static bool is_named(const rcuda_table *table, const char *name) {
   return strcmp(table->name, name) == 0;
 }
 
-bool rcuda_mark_side_rows(const rcuda_table *table, const rcuda_needs *needs, bool *is_kept) {
-  timeline times = {table, column_of(table, "start"), column_of(table, "end"),
-                    column_of(table, "cputime"), needs->window};
-  const rcuda_vector *id = column_of(table, "id");
+static bool mark_rows(const rcuda_table *table, const rcuda_needs *needs, bool *is_kept) {
+  timeline times = {table, rcuda_table_column(table, "start"), rcuda_table_column(table, "end"),
+                    rcuda_table_column(table, "cputime"), needs->window};
+  const rcuda_vector *id = rcuda_table_column(table, "id");
   mark_latest(table, table->n_rows, is_kept);
   if (is_named(table, "memory")) return mark_memory(&times, needs->words, is_kept);
 
   if (is_named(table, "api")) {
     mark_window_and_margins(&times, is_kept);
-    mark_matches(table, "correlation", needs->correlations, is_kept);
-    mark_matches(table, "id", needs->ids, is_kept);
-  } else if (is_named(table, "samples") || is_named(table, "states") || is_named(table, "ranges")) {
+    return mark_matches(table, "correlation", needs->operations, is_kept) &&
+           mark_matches(table, "id", needs->operations, is_kept);
+  }
+  if (is_named(table, "samples") || is_named(table, "states") || is_named(table, "ranges")) {
     mark_window_and_margins(&times, is_kept);
   } else if (is_named(table, "rangemarks")) {
     mark_window_and_margins(&times, is_kept);
@@ -151,12 +164,20 @@ bool rcuda_mark_side_rows(const rcuda_table *table, const rcuda_needs *needs, bo
     mark_enclosing_ranges(&times, AFTER, is_kept);
   } else if (is_named(table, "libcalls")) {
     mark_latest(table, needs->window.margin_rows, is_kept);
-    mark_matches(table, "correlation", needs->correlations, is_kept);
+    return mark_matches(table, "correlation", needs->operations, is_kept);
   } else if (id && id->type != RCUDA_TEXT) {
     mark_latest(table, needs->window.margin_rows, is_kept);
-    mark_matches(table, "id", needs->ids, is_kept);
     for (size_t row = 0; row < table->n_rows; row++)
       is_kept[row] = is_kept[row] || !(rcuda_number_at(id, row) <= needs->highest_id);
+    return mark_matches(table, "id", needs->operations, is_kept);
   }
   return true;
+}
+
+bool rcuda_trim_side_table(rcuda_table *table, const rcuda_needs *needs) {
+  bool *is_kept = calloc(table->n_rows + 1, sizeof *is_kept);
+  bool is_marked = is_kept && mark_rows(table, needs, is_kept);
+  if (is_marked) rcuda_table_keep_rows(table, is_kept);
+  free(is_kept);
+  return is_marked;
 }

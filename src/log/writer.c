@@ -10,7 +10,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { FLUSH_BYTES = 1 << 16 };
@@ -33,22 +32,14 @@ static rcuda_status fail_to_write(const char *path, rcuda_error *err) {
                     path, strerror(errno));
 }
 
-static int replace_file(const char *path) {
-  return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-}
-
-rcuda_status rcuda_writer_open(rcuda_writer **out, const char *path, rcuda_format format,
-                               rcuda_error *err) {
-  return rcuda_writer_open_by(out, path, format, NULL, err);
-}
-
 rcuda_status rcuda_writer_open_by(rcuda_writer **out, const char *path, rcuda_format format,
                                   rcuda_file_opener *open_file, rcuda_error *err) {
   rcuda_writer *writer = calloc(1, sizeof *writer);
   if (!writer) return rcuda_fail_memory(err);
   writer->format = format;
   writer->path = strdup(path);
-  writer->output.descriptor = (open_file ? open_file : replace_file)(path);
+  writer->output.descriptor =
+      open_file ? open_file(path) : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (!writer->path || writer->output.descriptor < 0) {
     rcuda_status status = fail_to_write(path, err);
     rcuda_writer_free(writer);
@@ -155,7 +146,7 @@ static void put_column_line(rcuda_writer *writer, const rcuda_schema *schema, bo
     put_text(writer, rcuda_span_of(schema->columns[i].name));
     if (!typed) continue;
     put(writer, ":");
-    put(writer, rcuda_type_name(schema->columns[i].type));
+    put(writer, rcuda_type_names[schema->columns[i].type]);
   }
   end_line(writer);
 }

@@ -31,10 +31,7 @@ static inline rcuda_cell rcuda_text_cell(const char *text) {
 
 typedef struct rcuda_writer rcuda_writer;
 
-rcuda_status rcuda_writer_open(rcuda_writer **out, const char *path, rcuda_format format,
-                               rcuda_error *err);
-
-/* Returns a descriptor, or -1 with errno set. Without one, an existing file is replaced. */
+/* Returns a descriptor, or -1 with errno set. With no opener, an existing file is replaced. */
 typedef int rcuda_file_opener(const char *path);
 rcuda_status rcuda_writer_open_by(rcuda_writer **out, const char *path, rcuda_format format,
                                   rcuda_file_opener *open_file, rcuda_error *err);

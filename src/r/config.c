@@ -1,14 +1,13 @@
 #include "log/config.h"
 #include "r/entries.h"
-
-#include <string.h>
+#include "r/vectors.h"
 
 /* The known columns' types, by name and in a log's order. */
 SEXP rcuda_c_known_columns(void) {
   SEXP types = PROTECT(rcuda_new_named_list(RCUDA_N_KNOWN_COLUMNS));
   for (size_t i = 0; i < RCUDA_N_KNOWN_COLUMNS; i++) {
     const rcuda_column *column = &rcuda_known_columns[i];
-    rcuda_set_element(types, i, column->name, Rf_mkString(rcuda_type_name(column->type)));
+    rcuda_set_element(types, i, column->name, Rf_mkString(rcuda_type_names[column->type]));
   }
   UNPROTECT(1);
   return types;
@@ -18,37 +17,14 @@ static SEXP setting_sexp(int setting) {
   return setting == RCUDA_UNSET ? R_NilValue : Rf_ScalarInteger(setting);
 }
 
-static SEXP counters_sexp(const rcuda_config *config) {
-  SEXP counters = PROTECT(Rf_allocVector(STRSXP, (R_xlen_t)config->n_counters));
-  for (size_t i = 0; i < config->n_counters; i++) {
-    SET_STRING_ELT(counters, (R_xlen_t)i, Rf_mkChar(config->counters[i]));
-  }
-  UNPROTECT(1);
-  return counters;
-}
-
-static SEXP ignored_sexp(const rcuda_config *config) {
-  SEXP lines = PROTECT(Rf_allocVector(VECSXP, (R_xlen_t)config->n_ignored));
-  for (size_t i = 0; i < config->n_ignored; i++) {
+static void describe_ignored(SEXP lines, const rcuda_config *config) {
+  for (R_xlen_t i = 0; i < XLENGTH(lines); i++) {
     const rcuda_ignored_line *ignored = &config->ignored[i];
-    SEXP line = SET_VECTOR_ELT(lines, (R_xlen_t)i, rcuda_new_named_list(3));
+    SEXP line = SET_VECTOR_ELT(lines, i, rcuda_new_named_list(3));
     rcuda_set_element(line, 0, "line", Rf_ScalarReal((double)ignored->line));
     rcuda_set_element(line, 1, "word", Rf_mkString(ignored->word));
     rcuda_set_element(line, 2, "expected", rcuda_string_or_null(ignored->expected));
   }
-  UNPROTECT(1);
-  return lines;
-}
-
-static SEXP known_words_sexp(void) {
-  size_t count = 0;
-  while (rcuda_config_word(count))
-    count++;
-  SEXP words = PROTECT(Rf_allocVector(STRSXP, (R_xlen_t)count));
-  for (size_t i = 0; i < count; i++)
-    SET_STRING_ELT(words, (R_xlen_t)i, Rf_mkChar(rcuda_config_word(i)));
-  UNPROTECT(1);
-  return words;
 }
 
 /* Element `core` is the rcuda_config itself, for rcuda_c_profiler_open(). */
@@ -62,9 +38,16 @@ SEXP rcuda_c_parse_config(SEXP bytes_sexp) {
   rcuda_set_element(result, 0, "core", core_sexp);
   rcuda_set_element(result, 1, "format", setting_sexp(config->format));
   rcuda_set_element(result, 2, "start", setting_sexp(config->enable_on_start));
-  rcuda_set_element(result, 3, "counters", counters_sexp(config));
-  rcuda_set_element(result, 4, "ignored", ignored_sexp(config));
-  rcuda_set_element(result, 5, "known_words", known_words_sexp());
+  SEXP counters = rcuda_add_column(result, 3, "counters", STRSXP, config->n_counters);
+  for (R_xlen_t i = 0; i < XLENGTH(counters); i++)
+    SET_STRING_ELT(counters, i, Rf_mkChar(config->counters[i]));
+  describe_ignored(rcuda_add_column(result, 4, "ignored", VECSXP, config->n_ignored), config);
+  size_t n_words = 0;
+  while (rcuda_config_word(n_words))
+    n_words++;
+  SEXP words = rcuda_add_column(result, 5, "known_words", STRSXP, n_words);
+  for (size_t i = 0; i < n_words; i++)
+    SET_STRING_ELT(words, (R_xlen_t)i, Rf_mkChar(rcuda_config_word(i)));
   UNPROTECT(2);
   return result;
 }

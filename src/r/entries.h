@@ -36,9 +36,12 @@
   X(writer_rows, 4)                                                                                \
   X(writer_free, 1)                                                                                \
   X(lines_with_words, 2)                                                                           \
-  X(line_breaks, 1)                                                                                \
+  X(count_lines, 1)                                                                                \
   X(lines_new, 0)                                                                                  \
   X(lines_feed, 2)                                                                                 \
+  X(separator_of, 1)                                                                               \
+  X(read_numbers, 2)                                                                               \
+  X(settle_mark, 4)                                                                                \
   X(split_fields, 3)                                                                               \
   X(json_new, 0)                                                                                   \
   X(json_feed, 3)                                                                                  \

@@ -1,11 +1,10 @@
 #include "log/log.h"
+#include "log/number.h"
 #include "r/entries.h"
 #include "r/vectors.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -45,7 +44,7 @@ static rcuda_status fail_to_read(rcuda_error *err) {
                     strerror(errno));
 }
 
-/* Feeds a plain file's next stretch from `offset`, and returns the offset after it. One small
+/* Feeds a plain file's next 16 MiB from `offset`, and returns the offset after it. One small
  * buffer stays in the cache, and leaves R no garbage. */
 SEXP rcuda_c_parser_feed_file(SEXP parser_xptr, SEXP path_sexp, SEXP offset_sexp) {
   enum { BUFFER_BYTES = 1 << 17, BUFFERS_BETWEEN_INTERRUPTS = 128 };
@@ -67,7 +66,7 @@ SEXP rcuda_c_parser_feed_file(SEXP parser_xptr, SEXP path_sexp, SEXP offset_sexp
   return Rf_ScalarReal((double)offset);
 }
 
-/* A dictionary, passed once through R's as_valid_utf8(). */
+/* A dictionary, with each byte that is not UTF-8 spelt out. */
 static SEXP words_sexp(const rcuda_dictionary *dictionary) {
   SEXP words = PROTECT(Rf_allocVector(STRSXP, (R_xlen_t)dictionary->n_words));
   for (size_t i = 0; i < dictionary->n_words; i++) {
@@ -124,10 +123,10 @@ static SEXP take_table(rcuda_table *table, const int *order, const log_text *tex
   return columns;
 }
 
-/* Sorting on the way to R spares a copy of every column. NULL if there is no need, or no way. */
+/* Sorting while R's columns are filled saves a copy of each. NULL leaves the rows as they are. */
 static SEXP start_order(const rcuda_table *table, SEXP words) {
-  const rcuda_vector *start = rcuda_table_column(table, rcuda_span_of("start"));
-  const rcuda_vector *id = rcuda_table_column(table, rcuda_span_of("id"));
+  const rcuda_vector *start = rcuda_table_column(table, "start");
+  const rcuda_vector *id = rcuda_table_column(table, "id");
   if (!start || !id || start->type != RCUDA_DOUBLE || id->type != RCUDA_INTEGER ||
       rcuda_is_in_start_order(start->values, id->values, table->n_rows)) {
     return R_NilValue;
@@ -140,29 +139,40 @@ static SEXP start_order(const rcuda_table *table, SEXP words) {
   return order;
 }
 
-static SEXP take_run(rcuda_run *run, const log_text *text) {
-  SEXP tables = PROTECT(rcuda_new_named_list(run->n_tables));
+static SEXP digest_sexp(uint64_t hash) {
+  char digest[RCUDA_NUMBER_BYTES] = "";
+  rcuda_format_hex(digest, hash);
+  return Rf_mkString(digest);
+}
+
+/* Names a run of another tool's log, as the parser's digest names the command-line profiler's. */
+SEXP rcuda_c_digest(SEXP text_sexp) {
+  uint64_t hash = RCUDA_HASH_SEED;
+  for (R_xlen_t i = 0; i < XLENGTH(text_sexp); i++) {
+    const char *text = CHAR(STRING_ELT(text_sexp, i));
+    hash = rcuda_hash(hash, text, strlen(text) + 1);
+  }
+  return digest_sexp(hash);
+}
+
+static void take_run(SEXP result, rcuda_run *run, const log_text *text) {
+  /* A saved data frame may hold several runs, which keep their order. */
+  SEXP order =
+      PROTECT(run->is_data_frame ? R_NilValue : start_order(&run->operations, text->words));
+  rcuda_set_element(result, 0, "is_ours", Rf_ScalarLogical(run->is_ours));
+  rcuda_set_element(result, 1, "is_frame", Rf_ScalarLogical(run->is_data_frame));
+  rcuda_set_element(result, 2, "is_cut", Rf_ScalarLogical(run->is_cut));
+  rcuda_set_element(result, 3, "digest", digest_sexp(run->digest));
+  rcuda_set_element(result, 4, "header", take_table(&run->header, NULL, text));
+  rcuda_set_element(result, 5, "operations",
+                    take_table(&run->operations, Rf_isNull(order) ? NULL : INTEGER(order), text));
+  rcuda_set_element(result, 6, "n_operations", Rf_ScalarReal((double)run->n_operations));
+  rcuda_set_element(result, 7, "tables", rcuda_new_named_list(run->n_tables));
   for (size_t i = 0; i < run->n_tables; i++) {
-    rcuda_set_element(tables, i, valid_name(text, run->tables[i].name),
+    rcuda_set_element(VECTOR_ELT(result, 7), i, valid_name(text, run->tables[i].name),
                       take_table(&run->tables[i], NULL, text));
   }
-  char digest[24];
-  snprintf(digest, sizeof digest, "%016" PRIx64, run->digest);
-  /* A saved data frame may hold several runs, which keep their order. */
-  SEXP order = PROTECT(run->is_frame ? R_NilValue : start_order(&run->operations, text->words));
-
-  SEXP result = PROTECT(rcuda_new_named_list(8));
-  rcuda_set_element(result, 0, "is_ours", Rf_ScalarLogical(run->is_ours));
-  rcuda_set_element(result, 1, "is_cut", Rf_ScalarLogical(run->is_cut));
-  rcuda_set_element(result, 2, "digest", Rf_mkString(digest));
-  rcuda_set_element(result, 3, "header", take_table(&run->header, NULL, text));
-  rcuda_set_element(result, 4, "operations",
-                    take_table(&run->operations, Rf_isNull(order) ? NULL : INTEGER(order), text));
-  rcuda_set_element(result, 5, "n_operations", Rf_ScalarReal((double)run->n_operations));
-  rcuda_set_element(result, 6, "tables", tables);
-  rcuda_set_element(result, 7, "is_frame", Rf_ScalarLogical(run->is_frame));
-  UNPROTECT(3);
-  return result;
+  UNPROTECT(1);
 }
 
 static SEXP flaw_sexp(const rcuda_flaw *flaw) {
@@ -181,15 +191,13 @@ SEXP rcuda_c_parser_finish(SEXP parser_xptr) {
 
   log_text text = {.log = log, .names = PROTECT(words_sexp(&log->names))};
   text.words = PROTECT(words_sexp(&log->words));
-  SEXP runs = PROTECT(Rf_allocVector(VECSXP, (R_xlen_t)log->n_runs));
-  for (size_t i = 0; i < log->n_runs; i++)
-    SET_VECTOR_ELT(runs, (R_xlen_t)i, take_run(&log->runs[i], &text));
-
   SEXP result = PROTECT(rcuda_new_named_list(4));
-  rcuda_set_element(result, 0, "runs", runs);
+  SEXP runs = rcuda_add_column(result, 0, "runs", VECSXP, log->n_runs);
+  for (R_xlen_t i = 0; i < XLENGTH(runs); i++)
+    take_run(SET_VECTOR_ELT(runs, i, rcuda_new_named_list(8)), &log->runs[i], &text);
   rcuda_set_element(result, 1, "damaged", flaw_sexp(&log->damaged));
   rcuda_set_element(result, 2, "rounded", flaw_sexp(&log->rounded));
   rcuda_set_element(result, 3, "cut_line", Rf_ScalarReal((double)log->cut_line));
-  UNPROTECT(4);
+  UNPROTECT(3);
   return result;
 }

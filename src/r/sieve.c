@@ -8,24 +8,14 @@ typedef struct {
   size_t size;
 } kept_lines;
 
-static uint64_t add_words(rcuda_sieve *sieve, SEXP words) {
-  uint64_t bits = 0;
-  for (R_xlen_t i = 0; i < XLENGTH(words); i++) {
-    uint64_t bit = rcuda_sieve_add(sieve, CHAR(STRING_ELT(words, i)));
-    if (!bit) Rf_error("The sieve cannot take the word '%s'.", CHAR(STRING_ELT(words, i)));
-    bits |= bit;
-  }
-  return bits;
-}
-
-/* For each of a list of character vectors, the bytes of the lines that have all its words. */
+/* For each set of words, the bytes of the lines that have all its words. */
 SEXP rcuda_c_lines_with_words(SEXP bytes_sexp, SEXP sets_sexp) {
   rcuda_span rest = rcuda_raw_span(bytes_sexp);
   size_t capacity = rest.size + 1, n_sets = (size_t)XLENGTH(sets_sexp);
   rcuda_sieve *sieve = (rcuda_sieve *)S_alloc(1, sizeof *sieve);
   kept_lines *kept = (kept_lines *)S_alloc((long)n_sets, sizeof *kept);
   for (size_t i = 0; i < n_sets; i++)
-    kept[i].words = add_words(sieve, VECTOR_ELT(sets_sexp, (R_xlen_t)i));
+    kept[i].words = rcuda_sieve_add(sieve, rcuda_span_of(CHAR(STRING_ELT(sets_sexp, (R_xlen_t)i))));
 
   rcuda_span line;
   for (uint64_t found; (found = rcuda_sieve_next(sieve, &rest, &line));) {
@@ -46,23 +36,12 @@ SEXP rcuda_c_lines_with_words(SEXP bytes_sexp, SEXP sets_sexp) {
   return result;
 }
 
-/* list(n_lines, first_bytes, last_bytes, has_nul): how many lines end in the bytes, and how many
- * bytes come before the first break and after the last. A NUL is a break, but ends no line. */
-SEXP rcuda_c_line_breaks(SEXP bytes_sexp) {
+SEXP rcuda_c_count_lines(SEXP bytes_sexp) {
   rcuda_span bytes = rcuda_raw_span(bytes_sexp);
-  size_t n_lines = 0, first = bytes.size, last_start = 0;
+  int count = 0;
   for (size_t i = 0; i < bytes.size; i++) {
-    char byte = bytes.text[i];
-    if (byte != '\n' && byte != '\r' && byte != '\0') continue;
-    n_lines += byte == '\n' || (byte == '\r' && i + 1 < bytes.size && bytes.text[i + 1] != '\n');
-    if (i < first) first = i;
-    last_start = i + 1;
+    count += bytes.text[i] == '\n' ||
+             (bytes.text[i] == '\r' && i + 1 < bytes.size && bytes.text[i + 1] != '\n');
   }
-  SEXP result = PROTECT(rcuda_new_named_list(4));
-  rcuda_set_element(result, 0, "n_lines", Rf_ScalarReal((double)n_lines));
-  rcuda_set_element(result, 1, "first_bytes", Rf_ScalarReal((double)first));
-  rcuda_set_element(result, 2, "last_bytes", Rf_ScalarReal((double)(bytes.size - last_start)));
-  rcuda_set_element(result, 3, "has_nul", Rf_ScalarLogical(rcuda_span_has(bytes, '\0')));
-  UNPROTECT(1);
-  return result;
+  return Rf_ScalarInteger(count);
 }

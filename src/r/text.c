@@ -2,12 +2,10 @@
 #include "log/fields.h"
 #include "log/lines.h"
 #include "r/entries.h"
+#include "r/vectors.h"
 #include "json/elements.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static SEXP new_zeroed(size_t size, R_CFinalizer_t finalize) {
   SEXP owner = PROTECT(rcuda_new_owner(finalize));
@@ -24,12 +22,10 @@ typedef struct {
   R_xlen_t size;
 } pieces;
 
-static SEXP new_pieces_list(size_t n_elements) {
-  SEXP list = PROTECT(rcuda_new_named_list(n_elements));
-  rcuda_set_element(list, 0, "text", Rf_allocVector(STRSXP, 0));
-  rcuda_set_element(list, 1, "line", Rf_allocVector(REALSXP, 0));
-  UNPROTECT(1);
-  return list;
+static pieces new_pieces(SEXP list) {
+  rcuda_add_column(list, 0, "text", STRSXP, 0);
+  rcuda_add_column(list, 1, "line", REALSXP, 0);
+  return (pieces){list, 0};
 }
 
 static void resize_pieces(pieces *found, R_xlen_t size) {
@@ -48,22 +44,17 @@ static void add_piece(pieces *found, rcuda_span text, size_t line) {
   REAL(VECTOR_ELT(found->list, 1))[found->size++] = (double)line;
 }
 
-static void finalize_lines(SEXP lines_xptr) {
-  free(R_ExternalPtrAddr(lines_xptr));
-  R_ClearExternalPtr(lines_xptr);
-}
-
 SEXP rcuda_c_lines_new(void) {
-  return new_zeroed(sizeof(rcuda_lines), finalize_lines);
+  return new_zeroed(sizeof(rcuda_lines), rcuda_free_owned);
 }
 
 /* The chunk's lines that are not blank. One that is too long or holds a NUL is NA. */
 SEXP rcuda_c_lines_feed(SEXP lines_xptr, SEXP bytes_sexp) {
   rcuda_lines *lines = R_ExternalPtrAddr(lines_xptr);
-  pieces found = {PROTECT(new_pieces_list(3)), 0};
+  pieces found = new_pieces(PROTECT(rcuda_new_named_list(3)));
   bool is_unended = false;
   rcuda_lines_feed(lines, rcuda_raw_span(bytes_sexp));
-  for (rcuda_line line; rcuda_next_line(lines, &line); rcuda_skip_empty_lines(lines)) {
+  for (rcuda_line line; rcuda_next_line(lines, &line);) {
     rcuda_span text = rcuda_span_without_bom(line.text);
     if (!line.is_too_long && rcuda_span_trim(text).size == 0) continue;
     add_piece(&found, text, line.number);
@@ -77,43 +68,43 @@ SEXP rcuda_c_lines_feed(SEXP lines_xptr, SEXP bytes_sexp) {
   return found.list;
 }
 
-static int count_quotes(const char *text) {
-  int count = 0;
-  for (; (text = strchr(text, '"')); text++)
-    count++;
-  return count;
+/* NA for a header with under three names, whose columns may be aligned instead. */
+SEXP rcuda_c_separator_of(SEXP header_sexp) {
+  rcuda_span header = rcuda_span_of(CHAR(STRING_ELT(header_sexp, 0)));
+  char separator = rcuda_separator_of(header, 3);
+  return Rf_ScalarString(chars_or_na((rcuda_span){&separator, 1}));
 }
 
-/* list(cells, fields, filled, quotes): the first columns, with "" where a line has no such field;
- * each line's number of fields; the position of its last that is not empty; its number of quotes.
- */
+/* The first columns of `cells`, with "" where a line has no such field. For each line, its number
+ * of `fields`, the last that is `filled`, and whether it `has_open_quote`. */
 SEXP rcuda_c_split_fields(SEXP lines_sexp, SEXP separator_sexp, SEXP n_columns_sexp) {
-  R_xlen_t n_lines = XLENGTH(lines_sexp);
-  int n_columns = Rf_asInteger(n_columns_sexp);
+  size_t n_lines = (size_t)XLENGTH(lines_sexp), n_columns = (size_t)Rf_asInteger(n_columns_sexp);
   char separator = CHAR(STRING_ELT(separator_sexp, 0))[0];
   SEXP result = PROTECT(rcuda_new_named_list(4));
-  rcuda_set_element(result, 0, "cells", Rf_allocVector(VECSXP, n_columns));
-  rcuda_set_element(result, 1, "fields", Rf_allocVector(INTSXP, n_lines));
-  rcuda_set_element(result, 2, "filled", Rf_allocVector(INTSXP, n_lines));
-  rcuda_set_element(result, 3, "quotes", Rf_allocVector(INTSXP, n_lines));
-  SEXP cells = VECTOR_ELT(result, 0);
-  for (int i = 0; i < n_columns; i++)
-    SET_VECTOR_ELT(cells, i, Rf_allocVector(STRSXP, n_lines));
+  SEXP cells = rcuda_add_column(result, 0, "cells", VECSXP, n_columns);
+  int *n_fields = INTEGER(rcuda_add_column(result, 1, "fields", INTSXP, n_lines));
+  int *filled = INTEGER(rcuda_add_column(result, 2, "filled", INTSXP, n_lines));
+  int *is_open = LOGICAL(rcuda_add_column(result, 3, "has_open_quote", LGLSXP, n_lines));
+  for (R_xlen_t i = 0; i < XLENGTH(cells); i++)
+    SET_VECTOR_ELT(cells, i, Rf_allocVector(STRSXP, XLENGTH(lines_sexp)));
 
-  for (R_xlen_t row = 0; row < n_lines; row++) {
+  for (R_xlen_t row = 0; row < XLENGTH(lines_sexp); row++) {
     const char *line = CHAR(STRING_ELT(lines_sexp, row));
     rcuda_fields fields = rcuda_fields_of(rcuda_span_of(line), separator);
-    int n_fields = 0;
-    int filled = 0;
-    for (rcuda_span field; rcuda_next_field(&fields, &field); n_fields++) {
-      if (field.size == 0) continue;
-      filled = n_fields + 1;
-      if (n_fields >= n_columns) continue;
-      SET_STRING_ELT(VECTOR_ELT(cells, n_fields), row, rcuda_span_chars(field));
+    n_fields[row] = filled[row] = is_open[row] = 0;
+    for (; (line = strchr(line, '"')); line++)
+      is_open[row] = !is_open[row];
+    while (!fields.ended) {
+      rcuda_span field = rcuda_take_field(&fields);
+      int at = n_fields[row]++;
+      if (field.size > 0) filled[row] = at + 1;
+      if (field.size == 0 || (size_t)at >= n_columns) continue;
+      if (rcuda_span_has(field, '"')) {
+        char *text = R_alloc(field.size, 1);
+        field = (rcuda_span){text, rcuda_undouble_quotes(text, field)};
+      }
+      SET_STRING_ELT(VECTOR_ELT(cells, at), row, rcuda_span_chars(field));
     }
-    INTEGER(VECTOR_ELT(result, 1))[row] = n_fields;
-    INTEGER(VECTOR_ELT(result, 2))[row] = filled;
-    INTEGER(VECTOR_ELT(result, 3))[row] = count_quotes(line);
   }
   UNPROTECT(1);
   return result;
@@ -122,8 +113,7 @@ SEXP rcuda_c_split_fields(SEXP lines_sexp, SEXP separator_sexp, SEXP n_columns_s
 static void finalize_json(SEXP scanner_xptr) {
   rcuda_json_scanner *scanner = R_ExternalPtrAddr(scanner_xptr);
   if (scanner) rcuda_json_clear(scanner);
-  free(scanner);
-  R_ClearExternalPtr(scanner_xptr);
+  rcuda_free_owned(scanner_xptr);
 }
 
 SEXP rcuda_c_json_new(void) {
@@ -143,12 +133,12 @@ static bool has_category(rcuda_span event, SEXP categories_sexp) {
   return false;
 }
 
-/* The elements that end in the chunk, but for `n_unwanted` of the given categories, and the lines
+/* The elements that end in the chunk, except `n_unwanted` of the given categories, and the lines
  * so far. At the document's end, also its `outline` and the number of bytes `left` in the chunk. */
 SEXP rcuda_c_json_feed(SEXP scanner_xptr, SEXP bytes_sexp, SEXP unwanted_sexp) {
   int n_unwanted = 0;
   rcuda_json_scanner *scanner = R_ExternalPtrAddr(scanner_xptr);
-  pieces found = {PROTECT(new_pieces_list(6)), 0};
+  pieces found = new_pieces(PROTECT(rcuda_new_named_list(6)));
   rcuda_span bytes = rcuda_raw_span(bytes_sexp);
   rcuda_error err;
   while (bytes.size > 0 && !scanner->has_ended) {
@@ -170,15 +160,4 @@ SEXP rcuda_c_json_feed(SEXP scanner_xptr, SEXP bytes_sexp, SEXP unwanted_sexp) {
   rcuda_set_element(found.list, 5, "n_unwanted", Rf_ScalarInteger(n_unwanted));
   UNPROTECT(1);
   return found.list;
-}
-
-SEXP rcuda_c_digest(SEXP text_sexp) {
-  uint64_t hash = RCUDA_HASH_SEED;
-  for (R_xlen_t i = 0; i < XLENGTH(text_sexp); i++) {
-    const char *text = CHAR(STRING_ELT(text_sexp, i));
-    hash = rcuda_hash(hash, text, strlen(text) + 1);
-  }
-  char digest[24];
-  snprintf(digest, sizeof digest, "%016" PRIx64, hash);
-  return Rf_mkString(digest);
 }

@@ -4,7 +4,6 @@
 #include "r/entries.h"
 
 #include <math.h>
-#include <string.h>
 
 SEXP rcuda_new_long_vector(SEXPTYPE type, size_t size) {
   SEXP vector = Rf_allocVector(type, (R_xlen_t)size);
@@ -34,8 +33,7 @@ SEXP rcuda_c_is_in_start_order(SEXP start_sexp, SEXP id_sexp) {
 }
 
 /* Numbers each string by where it first came, and returns how many there are. R keeps one copy of
- * a string, so its address tells it. Two that share a slot are numbered again, which is harmless.
- */
+ * a string, so addresses are compared. After a collision a string gets a second number. */
 static int number_strings(const SEXP *strings, size_t size, int *numbers) {
   enum { SLOT_BITS = 16 };
   struct {
@@ -59,8 +57,7 @@ SEXP rcuda_c_distinct_strings(SEXP text_sexp) {
   size_t size = (size_t)XLENGTH(text_sexp);
   const SEXP *strings = STRING_PTR_RO(text_sexp);
   SEXP result = PROTECT(rcuda_new_named_list(2));
-  rcuda_set_element(result, 1, "index", rcuda_new_long_vector(INTSXP, size));
-  int *index = INTEGER(VECTOR_ELT(result, 1));
+  int *index = INTEGER(rcuda_add_column(result, 1, "index", INTSXP, size));
   int n_values = number_strings(strings, size, index), count = 0;
   SEXP values = rcuda_add_column(result, 0, "values", STRSXP, (size_t)n_values);
   for (size_t i = 0; count < n_values; i++) {

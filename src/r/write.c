@@ -9,8 +9,9 @@ SEXP rcuda_c_writer_open(SEXP path_sexp, SEXP format_sexp) {
   SEXP writer_xptr = PROTECT(rcuda_new_owner(finalize_writer));
   rcuda_writer *writer;
   rcuda_error err;
+  const char *path = rcuda_as_path(path_sexp);
   rcuda_format format = (rcuda_format)Rf_asInteger(format_sexp);
-  rcuda_stop_on_error(rcuda_writer_open(&writer, rcuda_as_path(path_sexp), format, &err), &err);
+  rcuda_stop_on_error(rcuda_writer_open_by(&writer, path, format, NULL, &err), &err);
   R_SetExternalPtrAddr(writer_xptr, writer);
   UNPROTECT(1);
   return writer_xptr;

@@ -197,13 +197,21 @@ test_that("JSON that is not torch's is passed over, or refused", {
   )
 })
 
-test_that("a cut xz file gives its whole rows, and a cut bzip2 block is named", {
-  cut <- function(open, n_bytes) {
+test_that("compressed data that is cut or damaged is named, in any language", {
+  packed <- function(open) {
     path <- tempfile()
     withr::with_connection(list(to = open(path, "wb")), writeLines(nsys_trace_csv, to))
-    file_with(utils::head(bytes_of(path), -n_bytes))
+    bytes_of(path)
   }
-  expect_warning(x <- readCUDAProfile(cut(xzfile, 3)), class = "rcuda_truncated")
-  expect_equal(nrow(x), 3)
-  expect_error(readCUDAProfile(cut(bzfile, 40)), "cut short", class = "rcuda_io")
+  for (language in c("en", "de")) {
+    withr::local_language(language)
+    for (bytes in list(
+      utils::head(packed(xzfile), -3),
+      utils::head(packed(bzfile), -40),
+      replace(packed(xzfile), 100, !packed(xzfile)[100]),
+      replace(packed(gzfile), 100, !packed(gzfile)[100])
+    )) {
+      expect_error(readCUDAProfile(file_with(bytes)), "cut short or damaged", class = "rcuda_io")
+    }
+  }
 })

@@ -72,6 +72,7 @@ test_that("1,234 waits for a value that shows the decimal mark, and is refused i
   expect_equal(times("method\tgputime", "k\t1,234", "k\t7", "k\t0.5"), c(1234, 7, 0.5))
   expect_equal(times("method;gputime", "k;1.234", "k;7", "k;0,5"), c(1234, 7, 0.5))
   expect_equal(times("method;gputime", "k;1,234", "k;7,000"), c(1.234, 7))
+  expect_equal(times("method\tgputime", "k\t1,234", "k\t7,000"), c(1.234, 7))
   expect_equal(times("method;gputime", "k;1.234", "k;7.000"), c(1.234, 7))
   expect_equal(times("method,gputime", "k,1.234", "k,7"), c(1.234, 7))
   for (lines in list(
@@ -80,6 +81,20 @@ test_that("1,234 waits for a value that shows the decimal mark, and is refused i
     c("method;gputime", "k;1,234", "k;1.234")
   )) {
     expect_error(times(lines), "line 5 .*'1.234' is ambiguous", class = "rcuda_parse")
+  }
+})
+
+test_that("the old profiler's logs and other tools' tables read a number alike", {
+  numbers <- c(
+    "12,34,567.5" = 1234567.5,
+    "1\u2009234,5" = 1234.5,
+    "1234,567" = 1234.567,
+    ".5" = 0.5
+  )
+  for (text in names(numbers)) {
+    log <- read_lines("method;gputime", paste0("k;", text))
+    table <- read_lines("Time(%);Time;Calls;Name", "%;us;;", sprintf("100;%s;1;k", text))
+    expect_equal(c(log$gputime, table$gputime), rep(numbers[[text]], 2))
   }
 })
 

@@ -84,10 +84,11 @@ test_that("a value that a spreadsheet destroyed, or left ambiguous, is named", {
     "spreadsheet has rounded 1 number.*'1.23457E\\+11', on line 3",
     class = "rcuda_parse"
   )
-  for (value in c("03-Jan", "01.05.2024", "####")) {
+  causes <- c("03-Jan" = "for a date", "01.05.2024" = "for a date", "####" = "error mark")
+  for (value in names(causes)) {
     expect_warning(
       x <- read_lines(sub("^2000000", value, nsys_trace_csv)),
-      "line 3: expected a time.*'Start \\(ns\\)'.*spreadsheet has destroyed",
+      paste("line 3: expected a time.*'Start \\(ns\\)'.*spreadsheet.*", causes[[value]]),
       class = "rcuda_parse"
     )
     expect_equal(x$start, c(1000, 3000))
@@ -262,7 +263,7 @@ test_that("a file past a limit is refused by name", {
     expect_error(readCUDAProfile(path), pattern, class = "rcuda_limit")
   }
   refuses(file_with(paste0(nsys_trace_csv[1], strrep(",x", 5000))), "4096 columns")
-  refuses(file_with(strrep("x", 2^21)), "line of over 1 MiB")
+  expect_error(read_lines(strrep("x", 2^21)), "not a profiler log", class = "rcuda_parse")
   refuses(file_with(c(nsys_trace_csv, strrep("x", 2^24 + 2^21))), "16 MiB")
 
   bomb <- tempfile()

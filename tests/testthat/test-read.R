@@ -62,7 +62,8 @@ test_that("compressed files and connections read like plain files", {
     readCUDAProfile(withr::local_connection(rawConnection(bytes_of(example_log())))),
     clean
   )
-  expect_identical(readCUDAProfile(withr::local_connection(rawConnection(bytes_of(path)))), clean)
+  packed <- withr::local_connection(rawConnection(bytes_of(path)))
+  expect_error(readCUDAProfile(packed), "does not decompress", class = "rcuda_parse")
   expect_identical(readCUDAProfile(withr::local_connection(file(example_log(), "r"))), clean)
   lines <- readLines(example_log())
   expect_identical(readCUDAProfile(withr::local_connection(textConnection(lines))), clean)
@@ -71,7 +72,7 @@ test_that("compressed files and connections read like plain files", {
   expect_error(readCUDAProfile(closed), "connection", class = "rcuda_io")
 })
 
-test_that("NUL bytes are damage through a text-mode connection too, in any language", {
+test_that("NUL bytes and cuts are found through a text-mode connection too, in any language", {
   with_hole <- function(lines, line, size) {
     bytes <- bytes_of(file_with(lines))
     ends <- which(bytes == charToRaw("\n"))
@@ -81,7 +82,9 @@ test_that("NUL bytes are damage through a text-mode connection too, in any langu
   paths <- c(
     with_hole(small_log(), grep("scale", small_log())[1], 4096),
     with_hole(summary, 2, 1),
-    file_with(c(bytes_of(file_with(small_log())), raw(100)))
+    with_hole(summary, 3, 1),
+    file_with(c(bytes_of(file_with(small_log())), raw(100))),
+    file_with(utils::head(bytes_of(file_with(small_log()[1:10])), -1))
   )
   for (language in c("en", "de")) {
     withr::local_language(language)
