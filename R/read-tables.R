@@ -55,7 +55,7 @@ read_batch <- function(open, lines, formats, scan) {
   }
   open <- extend(open, nrow(lines))
   if (isTRUE(open$format$is_trace) && open$n_lines > read_limits$piece_lines) {
-    open <- read_piece(open, scan)
+    open <- read_trace_so_far(open, scan)
   }
   if (open$n_lines > read_limits$section_lines) {
     cause <- sprintf("A table in it has over %s lines.", format_count(read_limits$section_lines))
@@ -91,7 +91,7 @@ goes_on <- function(open, format, text, following) {
 }
 
 # The last lines are held back, so that the table's end is read beside whole rows.
-read_piece <- function(open, scan) {
+read_trace_so_far <- function(open, scan) {
   lines <- stack_frames(open$batches)
   held <- seq(nrow(lines) - 9, nrow(lines))
   open$batches <- list(take_rows(lines, seq_len(held[1] - 1)))

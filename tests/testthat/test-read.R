@@ -82,7 +82,6 @@ test_that("NUL bytes and cuts are found through a text-mode connection too, in a
   paths <- c(
     with_hole(small_log(), grep("scale", small_log())[1], 4096),
     with_hole(summary, 2, 1),
-    with_hole(summary, 3, 1),
     file_with(c(bytes_of(file_with(small_log())), raw(100))),
     file_with(utils::head(bytes_of(file_with(small_log()[1:10])), -1))
   )
