@@ -1,4 +1,4 @@
-#include "ptx/signature.h"
+#include "ptx/syntax.h"
 
 /* Reads every byte, so that a span which strays out of the input is caught. */
 static void touch(rcuda_span span) {
