@@ -22,7 +22,9 @@ serve_request <- function(request) {
       open = if (is_known) list(log = service$profiler$path) else serve_open(request),
       start = if (is_serving(service)) cudaStartProfiler(),
       stop = serve_stop(service, request$finish, request$title),
-      read = list(piece = memCompress(read_piece(service$profiler$path, request$offset), "gzip")),
+      read = list(
+        piece = memCompress(read_bytes_at(service$profiler$path, request$offset), "gzip")
+      ),
       close = serve_close(service)
     )
   }

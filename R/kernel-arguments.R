@@ -41,6 +41,7 @@ describe_argument <- function(position, parameter) {
   sprintf("Argument %d (%s)", position, format_parameter(parameter))
 }
 
+# As stop_argument(), for one of the kernel's arguments.
 stop_mismatch <- function(what, needs, x, cure = NULL) {
   stop_rcuda("argument", sprintf("%s must be %s, not %s.", what, needs, describe_value(x)), cure)
 }

@@ -110,7 +110,7 @@ default_block <- 256L
 check_launch <- function(fun, .args, sharedMemBytes, stream, .async) {
   if (!inherits(fun, "CUDAKernel")) {
     cure <- "Give an argument named `f` or `fu` in `.args`."
-    stop_mismatch("`fun`", "a kernel, such as loadModule(file)$name", fun, cure)
+    stop_argument("fun", "a kernel, such as loadModule(file)$name", fun, cure)
   }
   if (!is.list(.args)) {
     stop_argument(".args", "a list", .args)
@@ -217,14 +217,7 @@ count_threads <- function(gridBy) {
   is_counts <- is.null(dim(gridBy)) && length(gridBy) %in% 1:3 && is_whole(gridBy, 1, Inf)
   if (is_counts && length(gridBy) > 1) {
     cure <- "For data this short give its length; for a 2-D grid, `gridDim`."
-    stop_mismatch("`gridBy`", "one count or the data", gridBy, cure)
+    stop_argument("gridBy", "one count or the data", gridBy, cure)
   }
   if (is_counts) gridBy else length(gridBy)
-}
-
-as_dimensions <- function(sizes, name) {
-  if (!is_whole(sizes, 1) || !length(sizes) %in% 1:3) {
-    stop_argument(name, "one to three whole numbers from 1", sizes)
-  }
-  c(as.integer(sizes), 1L, 1L)[1:3]
 }

@@ -21,7 +21,7 @@ append_log <- function(log, header, connection) {
     writeLines(c(versions, header), connection, useBytes = TRUE)
     offset <- sum(nchar(versions, "bytes") + 1)
     while (offset < size) {
-      writeBin(read_piece(log, offset, min(piece_bytes, size - offset)), connection)
+      writeBin(read_bytes_at(log, offset, min(piece_bytes, size - offset)), connection)
       offset <- offset + piece_bytes
     }
   }
@@ -39,13 +39,13 @@ append_processes <- function(path, logs, process = NULL) {
 # In the order in which their runs began. A log that was cut before its run's row is left out.
 order_logs <- function(logs) {
   origins <- vapply(logs, FUN.VALUE = 1, function(log) {
-    row <- rawToChar(grepRaw("#>runs,[^\n]*\n", read_piece(log, 0, 2^18), value = TRUE))
+    row <- rawToChar(grepRaw("#>runs,[^\n]*\n", read_bytes_at(log, 0, 2^18), value = TRUE))
     as.double(sub(".*,", "", row, useBytes = TRUE))
   })
   logs[order(origins, na.last = NA)]
 }
 
-read_piece <- function(path, offset, size = piece_bytes) {
+read_bytes_at <- function(path, offset, size = piece_bytes) {
   connection <- file(path, "rb", raw = TRUE)
   on.exit(close(connection))
   seek(connection, offset)
@@ -54,7 +54,7 @@ read_piece <- function(path, offset, size = piece_bytes) {
 
 read_tail <- function(path, size) {
   offset <- max(0, file.size(path) - size)
-  list(offset = offset, bytes = read_piece(path, offset, size))
+  list(offset = offset, bytes = read_bytes_at(path, offset, size))
 }
 
 # The log's last line if that is a stop, or else nothing.
@@ -78,20 +78,14 @@ truncate_file <- function(path, size) {
   }
 }
 
-with_writer <- function(path, format, write) {
-  writer <- .Call(rcuda_c_writer_open, path, format)
-  on.exit(.Call(rcuda_c_writer_free, writer))
-  write(writer)
-}
-
 # The lines that declare and hold a side table, for append_logs().
 table_lines <- function(name, columns) {
   path <- tempfile()
-  on.exit(unlink(path))
-  with_writer(path, cudaCSV, function(writer) {
-    declare_columns(writer, name, as_log_columns(columns))
-    write_rows(writer, name, as_log_columns(columns))
-  })
+  writer <- .Call(rcuda_c_writer_open, path, cudaCSV)
+  on.exit(.Call(rcuda_c_writer_free, writer))
+  on.exit(unlink(path), add = TRUE)
+  declare_columns(writer, name, as_log_columns(columns))
+  write_rows(writer, name, as_log_columns(columns))
   readLines(path)
 }
 
@@ -105,6 +99,8 @@ write_empty_run <- function(path, format, pid, origin, seconds = NULL) {
     runs = new_frame(list(run = run, host = host, pid = pid, source = "RCUDA", origin = origin)),
     events = with_columns(new_frame(events), list(count = NA_real_))
   )
-  operations <- lapply(required_columns[setdiff(names(required_columns), c("name", "run"))], `[`, 0)
-  with_writer(path, format, function(writer) write_run(writer, operations, tables, run))
+  operations <- empty_table("operations")
+  operations[c("name", "run")] <- NULL # the reader derives them
+  of_run <- function(value) structure(list(value), names = run)
+  write_log(list(operations = of_run(operations), tables = of_run(tables)), path, format)
 }
