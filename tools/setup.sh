@@ -100,7 +100,7 @@ provide_newest_r() {
     echo "Cannot install conda-forge's R. Install micromamba, then run this again." >&2
     return 1
   fi
-  if [ ! -d "$prefix/packages/lib/R/library/mirai" ]; then
+  if ! ls -d "$prefix"/packages/lib/R/library/{mirai,ps} &>/dev/null; then
     # conda-forge's packages lag behind its R, so they come from an environment of their own.
     echo "Installing from conda-forge, in $prefix: r-base; r-cli, r-ps, r-knitr, r-mirai, r-future"
     micromamba create -y -q -p "$prefix/r" -c conda-forge r-base
