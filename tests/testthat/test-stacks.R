@@ -306,6 +306,8 @@ test_that("a marked block in a function runs as byte code, and its statements ar
     )
   )
   expect_equal(summary(info, by = "line")$numCalls, c(3, 3))
+  level <- compiler::enableJIT(3)
+  withr::defer(compiler::enableJIT(level))
   expect_type(
     compile_loops(
       mark_statements(quote(
