@@ -26,6 +26,7 @@ start_file <- function(file, run) {
     processx::conn_set_stdout(connection)
     processx::conn_set_stderr(connection)
     tempdir(check = TRUE)
+    compiler::enableJIT(3) # a fork starts with it off
     run(file)
   })
   list(job = job, output = output, started = Sys.time())
