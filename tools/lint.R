@@ -1,4 +1,5 @@
 # Run by .ci/run, with RCUDA installed so that lintr knows the package's own names.
+# Arguments name the files to lint, in place of all.
 library(testthat)
 for (helper in c(Sys.glob("tests/testthat/helper-*.R"), "tools/save-log.R")) {
   source(helper)
@@ -12,6 +13,9 @@ files <- Sys.glob(c(
   "bench/*.R",
   "inst/examples/*.R"
 ))
+if (length(commandArgs(TRUE)) > 0) {
+  files <- commandArgs(TRUE)
+}
 
 # cyclocomp takes nearly half of lintr's time, even on a comment. An expression with up to three
 # branches, loops or jumps scores far below .lintr's limit, so only the others are measured.
@@ -23,7 +27,8 @@ linters$cyclocomp_linter <- lintr::Linter(function(expression) {
   if (n_branches > 3) measure_complexity(expression) else list()
 })
 
-lints <- parallel::mclapply(files, lintr::lint, linters, mc.cores = length(parallel::mcaffinity()))
+n_cores <- as.integer(Sys.getenv("MC_CORES", length(parallel::mcaffinity())))
+lints <- parallel::mclapply(files, lintr::lint, linters, mc.cores = n_cores)
 stopifnot(vapply(lints, inherits, NA, "lints"))
 lints <- do.call(c, lints)
 for (lint in lints) {

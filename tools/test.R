@@ -92,9 +92,11 @@ files <- files[order(!grepl(slowest, basename(files)), -file.size(files))]
 has_gpu <- isTRUE(parallel::mccollect(parallel::mcparallel(RCUDA::getNumDevices() > 0))[[1]])
 uses_gpu <- has_gpu & startsWith(basename(files), "test-gpu-")
 
-# Every fork inherits what is loaded here.
-library(testthat)
-invisible(waldo::compare(1, 2))
+# A rehearsal loads the parts of testthat that each fork would otherwise load for itself.
+rehearsal <- tempfile("test-", fileext = ".R")
+writeLines("test_that('', { expect_equal(1, 1); skip('') })", rehearsal)
+invisible(file.copy("DESCRIPTION", tempdir()))
+invisible(capture.output(testthat::test_file(rehearsal, reporter = "summary")))
 
 # With this process's tempdir() gone, each fork makes its own, and so do the programs that it starts.
 folder <- paste0(tempdir(), "-tests")
