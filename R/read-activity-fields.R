@@ -2,6 +2,20 @@
 
 copy_kinds <- c("HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP")
 
+activity_table <- function(kind) {
+  paste0("CUPTI_ACTIVITY_KIND_", kind)
+}
+
+# CUPTI leaves both times 0 when it could not take them.
+untimed_field <- c(is_untimed = "(t.start IS 0 AND t.\"end\" IS 0)")
+
+operation_fields <- c(
+  untimed_field,
+  device = "deviceId",
+  context = "contextId",
+  streamid = "streamId"
+)
+
 kernel_fields <- c(
   kind = "'kernel'",
   gridsizeX = "gridX",
@@ -17,24 +31,35 @@ kernel_fields <- c(
 
 # The two tools number kinds of memory from different values.
 copy_fields <- function(pageable) {
-  names <- c(
-    paste("[CUDA memcpy", copy_kinds),
-    paste("[CUDA Unified Memory memcpy", copy_kinds[c(1, 2, 8)])
-  )
+  plain <- sprintf("[CUDA memcpy %s]", copy_kinds)
+  unified <- sprintf("[CUDA Unified Memory memcpy %s]", copy_kinds[c(1, 2, 8)])
+  method <- labels_by_code("copyKind", c(plain, unified), 1L)
   memory <- function(code) labels_by_code(code, c("pageable", "pinned"), pageable)
   c(
     kind = "'memcpy'",
-    method = sprintf(
-      "COALESCE(%s, '[CUDA memcpy]')",
-      labels_by_code("copyKind", paste0(names, "]"), 1L)
-    ),
+    method = sprintf("COALESCE(%s, '[CUDA memcpy]')", method),
     memtransfersize = "bytes",
     from = memory("srcKind"),
     to = memory("dstKind")
   )
 }
 
-# CUPTI leaves both times 0 when it could not take them.
-untimed_field <- c(is_untimed = "(t.start IS 0 AND t.\"end\" IS 0)")
-
 memset_fields <- c(kind = "'memset'", method = "'[CUDA memset]'", memtransfersize = "bytes")
+
+# Nsight Systems' name for each property comes first, and then nvprof's.
+device_fields <- c(
+  computeCapability = "{computeMajor|computeCapabilityMajor} || '.' || {computeMinor|computeCapabilityMinor}",
+  totalGlobalMem = "{totalMemory|globalMemorySize}",
+  multiProcessorCount = "{smCount|numMultiprocessors}",
+  warpSize = "{threadsPerWarp|numThreadsPerWarp}",
+  maxThreadsPerBlock = "maxThreadsPerBlock",
+  maxThreadsPerMultiProcessor = "{maxWarpsPerSm|maxWarpsPerMultiprocessor} * {threadsPerWarp|numThreadsPerWarp}",
+  maxBlocksPerMultiProcessor = "{maxBlocksPerSm|maxBlocksPerMultiprocessor}",
+  regsPerBlock = "maxRegistersPerBlock",
+  regsPerMultiprocessor = "{maxRegistersPerSm|maxRegistersPerMultiprocessor}",
+  sharedMemPerBlock = "{maxShmemPerBlock|maxSharedMemoryPerBlock}",
+  sharedMemPerBlockOptin = "maxShmemPerBlockOptin",
+  sharedMemPerMultiprocessor = "{maxShmemPerSm|maxSharedMemoryPerMultiprocessor}",
+  l2CacheSize = "l2CacheSize",
+  clockRate = "COALESCE({clockRate} / 1000, {coreClockRate})"
+)

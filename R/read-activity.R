@@ -4,13 +4,19 @@
 # its `operations`, `api` and `ranges`. Each of those gives `pid`, `t0` and `t1` in nanoseconds since
 # the origin, and the profile's columns, with `tid` for a thread. An operation that `is_untimed` has 0
 # for both of its times. `begin` and `end` are in microseconds, where the tool says when it captured.
+# `name_calls(api)` is for a tool whose calls have no names.
 read_activity <- function(database, activity, window) {
   lapply(found_in_activity(database, activity, window), foreign_run)
 }
 
 found_in_activity <- function(database, activity, window) {
   activity <- with_processes(database, activity)
-  note_broken_records(database, activity)
+  note_broken_records(
+    database,
+    activity$operations,
+    paste(whole_operation, "OR", untimed_operation)
+  )
+  note_broken_records(database, activity$api, timed_record)
   records <- ask_for_records(database, activity, window)
   records$devices <- devices_by_process(activity$devices, activity$pids)
   lapply(seq_along(activity$pids), function(i) {
@@ -33,11 +39,8 @@ with_processes <- function(database, activity) {
     }
   }
   if (length(pids) > read_limits$runs) {
-    stop_rcuda(
-      "limit",
-      sprintf("It has over %s processes.", format_count(read_limits$runs)),
-      "Profile fewer."
-    )
+    cause <- sprintf("It has over %s processes.", format_count(read_limits$runs))
+    stop_rcuda("limit", cause, "Profile fewer.")
   }
   activity$pids <- if (length(pids) > 0) pids else NA
   activity
@@ -50,14 +53,13 @@ processes_in <- function(database, records) {
   }
 }
 
-# Lists of frames, with one for each process. Every query serves all processes in one pass.
+# Lists of tables, with one for each process. Every query serves all processes in one pass.
 ask_for_records <- function(database, activity, window) {
-  ask <- function(what, columns, condition = "1", is_whole = whole_record(what), rest = "") {
-    if (!is.null(activity[[what]])) {
-      sql <- "SELECT %s, %s AS process FROM (%s) AS records WHERE %s AND (%s) AND ?1 < ?2 %s"
-      sql <- sprintf(sql, columns, activity$process, activity[[what]], is_whole, condition, rest)
-      query(database, sql, window[["from"]], window[["to"]])
-    }
+  ask <- function(what, columns, condition = "1", is_whole = NULL, rest = "") {
+    is_whole <- is_whole %||% if (what == "operations") whole_operation else timed_record
+    sql <- "SELECT %s, %s AS process FROM (%s) AS records WHERE %s AND (%s) AND ?1 < ?2 %s"
+    sql <- sprintf(sql, columns, activity$process, activity[[what]], is_whole, condition, rest)
+    query(database, sql, window[["from"]], window[["to"]])
   }
   # The bounds are compared as `start` will be.
   early <- "t0 / 1e3 < ?1"
@@ -67,7 +69,7 @@ ask_for_records <- function(database, activity, window) {
     has_several <- length(activity$pids) > 1
     extent <- ask(
       what,
-      paste0(totals, ", ", columns),
+      toString(c(totals, columns)),
       rest = if (has_several) "GROUP BY process" else ""
     )
     if (has_several || is.null(extent)) extent else replace(extent, "process", activity$pids)
@@ -86,24 +88,17 @@ ask_for_records <- function(database, activity, window) {
   }
   api <- as_timed_rows(ask("api", "records.*", paste(inside, launches_inside)), "cputime")
   first_ns <- max(-2^62, 1e3 * min(window[["from"]], api$start))
+  in_ranges <- sprintf("t0 / 1e3 < ?2 AND t1 >= %.0f", first_ns)
+  before <- sprintf("TOTAL(%1$s) AS n_early, MAX(IIF(%1$s, t1, 0)) AS busy", early)
   records <- list(
-    extent = extent_of(
-      "operations",
-      sprintf(
-        "TOTAL(%1$s) AS n_early, MAX(IIF(%1$s, t1, 0)) AS busy, group_concat(DISTINCT device) AS devices",
-        early
-      )
-    ),
+    extent = extent_of("operations", c(before, "group_concat(DISTINCT device) AS devices")),
     call_extent = extent_of("api", "group_concat(DISTINCT tid) AS threads"),
     operations = as_timed_rows(ask("operations", "records.*", inside), "gputime"),
     untimed = if (!is_window(window)) {
-      as_timed_rows(ask("operations", "records.*", is_whole = untimed_record), "gputime")
+      as_timed_rows(ask("operations", "records.*", is_whole = untimed_operation), "gputime")
     },
     api = api,
-    ranges = as_timed_rows(
-      ask("ranges", "records.*", sprintf("t0 / 1e3 < ?2 AND t1 >= %.0f", first_ns)),
-      "end"
-    ),
+    ranges = as_timed_rows(ask("ranges", "records.*", in_ranges), "end"),
     range_threads = ask("ranges", "DISTINCT tid")
   )
   lapply(records, split_by_process, activity$pids)
@@ -125,7 +120,7 @@ devices_by_process <- function(devices, pids) {
   }
 }
 
-# What foreign_run() takes, from one process's part of ask_for_records().
+# What foreign_run() takes, from one process's share of ask_for_records().
 found_in_process <- function(records, activity, pid) {
   extent <- records$extent
   call_extent <- records$call_extent
@@ -151,7 +146,7 @@ found_in_process <- function(records, activity, pid) {
     digest = sprintf("%.0f", as.double(c(pid, totals(extent), totals(call_extent)))),
     facts = c(list(pid = as.integer(pid)), activity$facts),
     operations = operations,
-    api = if (!is.null(records$api)) with_threads(activity$name_calls(records$api)),
+    api = if (!is.null(records$api)) with_threads((activity$name_calls %||% identity)(records$api)),
     ranges = if (NROW(records$ranges) > 0) nest_ranges(with_threads(records$ranges)),
     devices = as_devices(records$devices, c(listed(extent$devices), records$untimed$device)),
     units = activity$units,
@@ -161,33 +156,17 @@ found_in_process <- function(records, activity, pid) {
   )
 }
 
-untimed_record <- "is_untimed AND method IS NOT NULL"
+timed_record <- "typeof(t0) = 'integer' AND typeof(t1) = 'integer' AND t1 >= t0"
+whole_operation <- paste(timed_record, "AND NOT is_untimed AND method IS NOT NULL")
+untimed_operation <- "is_untimed AND method IS NOT NULL"
 
-whole_record <- function(what) {
-  is_timed <- "typeof(t0) = 'integer' AND typeof(t1) = 'integer' AND t1 >= t0"
-  if (what == "operations") {
-    paste(is_timed, "AND NOT is_untimed AND method IS NOT NULL")
-  } else {
-    is_timed
-  }
-}
-
-note_broken_records <- function(database, activity) {
-  for (what in c("operations", "api")) {
-    if (!is.null(activity[[what]])) {
-      is_kept <- paste(
-        c(whole_record(what), if (what == "operations") untimed_record),
-        collapse = " OR "
-      )
-      sql <- sprintf("SELECT COUNT(*) AS n FROM (%s) WHERE NOT (%s)", activity[[what]], is_kept)
-      note_damage(
-        database$source,
-        query(database, sql)$n,
-        NA,
-        "a record's name, its start, and an end that is not before it"
-      )
-    }
-  }
+note_broken_records <- function(database, records, is_kept) {
+  broken <- query(
+    database,
+    sprintf("SELECT COUNT(*) AS n FROM (%s) WHERE NOT (%s)", records, is_kept)
+  )
+  expected <- "a record's name, its start, and an end that is not before it"
+  note_damage(database$source, sum(broken$n), NA, expected)
 }
 
 # Sorts by start, and gives each column its usual type, which SQLite does not keep where all values are NULL.
@@ -196,10 +175,8 @@ as_timed_rows <- function(rows, time) {
     return(NULL)
   }
   rows <- take_rows(rows, order(rows$t0, rows$t1, method = "radix"))
-  rows <- with_columns(
-    rows,
-    c(axis_columns(rows[["grid"]], "gridsize"), axis_columns(rows[["block"]], "threadblocksize"))
-  )
+  rows <- with_columns(rows, axis_columns(rows[["grid"]], "gridsize"))
+  rows <- with_columns(rows, axis_columns(rows[["block"]], "threadblocksize"))
   rows$start <- rows$t0 / 1e3
   rows[[time]] <- if (time == "end") rows$t1 / 1e3 else (as.double(rows$t1) - rows$t0) / 1e3
   rows[c("pid", "t0", "t1", "is_untimed", "grid", "block")] <- NULL
@@ -215,19 +192,14 @@ as_typed_column <- function(values, name, type) {
     return(as.character(values))
   }
   if (!is.numeric(values) && !all(is.na(values))) {
-    stop_rcuda(
-      "parse",
-      sprintf("Its values for %s are not numbers.", quoted(name)),
-      "Use the file as it was written."
-    )
+    cause <- sprintf("Its values for %s are not numbers.", quoted(name))
+    stop_rcuda("parse", cause, "Use the file as it was written.")
   }
-  values <- as.double(values)
+  if (type != "integer") {
+    return(as.double(values))
+  }
   # CUPTI writes the largest number for a stream or context that it does not know.
-  if (type == "integer") {
-    as.integer(replace(values, abs(values) > .Machine$integer.max, NA))
-  } else {
-    values
-  }
+  as.integer(replace(values, abs(values) > .Machine$integer.max, NA))
 }
 
 # Those of `devices` that were `used`, with the types that getDeviceProperties() gives.
@@ -237,11 +209,7 @@ as_devices <- function(devices, used) {
   }
   devices <- take_rows(devices, devices$device %in% used & !duplicated(devices$device))
   devices <- take_rows(devices, order(devices$device))
-  types <- ifelse(
-    grepl("Mem|Size$", names(devices)) & names(devices) != "warpSize",
-    "double",
-    "integer"
-  )
+  types <- ifelse(grepl("Mem|CacheSize$", names(devices)), "double", "integer")
   types[names(devices) %in% c("name", "uuid", "computeCapability")] <- "text"
   new_frame(Map(as_typed_column, devices, names(devices), types), nrow(devices))
 }

@@ -11,16 +11,11 @@ read_chrome <- function(source, window) {
   path <- tempfile()
   on.exit(unlink(path))
   if (extract_logs(source, path) == 0) {
-    stop_rcuda(
-      "parse",
-      "It is RCUDA's Chrome trace, but the log in it is gone: it was cut short or edited.",
-      "Give the file as writeCUDAProfile() wrote it."
-    )
+    cause <- "It is RCUDA's Chrome trace, but the log in it is gone: it was cut short or edited."
+    stop_rcuda("parse", cause, "Give the file as writeCUDAProfile() wrote it.")
   }
   log <- gzfile(path, "rb")
   on.exit(close(log), add = TRUE, after = FALSE)
-  trace <- source$connection
-  on.exit(source$connection <- trace, add = TRUE)
   list2env(list(connection = log, is_path = TRUE, is_text = FALSE), source)
   list2env(list(stored_bytes = file.size(path), bytes_read = 0), source)
   read_log(source, window)
@@ -37,19 +32,15 @@ extract_logs <- function(source, path) {
     as_io_error(writeLines(rep(text, n_ends) |> replace(-cumsum(n_ends), ""), log, useBytes = TRUE))
     n_written <<- n_written + sum(n_ends)
   }
-  source$n_lines <- 0
+  take <- function(elements, lines) {
+    is_log <- which(grepl("^\\{\\s*\"log\"\\s*:", elements, perl = TRUE, useBytes = TRUE))
+    if (length(is_log) > 0) {
+      put(parse_log_elements(source, elements[is_log], lines[is_log]), lines[is_log])
+    }
+  }
   while (skip_to_json(source)) {
     first_line <- source$n_lines + 1
-    document <- scan_json(
-      source,
-      c(trace_categories, "launch", "memory"),
-      function(elements, lines) {
-        is_log <- which(grepl("^\\{\\s*\"log\"\\s*:", elements, perl = TRUE, useBytes = TRUE))
-        if (length(is_log) > 0) {
-          put(parse_log_elements(source, elements[is_log], lines[is_log]), lines[is_log])
-        }
-      }
-    )
+    document <- scan_json(source, c(trace_categories, "launch", "memory"), take)
     if (!all(matches(chrome_log_mark, document$outline))) {
       note_other_log(source, first_line)
     }
@@ -61,22 +52,15 @@ extract_logs <- function(source, path) {
 parse_log_elements <- function(source, elements, lines) {
   parse <- function(elements) {
     json <- paste0("[", paste(elements, collapse = ","), "]")
-    text <- tryCatch(
-      unlist(jsonlite::parse_json(json), use.names = FALSE),
-      error = function(error) NULL
-    )
-    if (is.character(text) && length(text) == length(elements)) text else NA_character_
+    text <- unlist(tryCatch(jsonlite::parse_json(json), error = function(error) NULL))
+    if (is.character(text) && length(text) == length(elements)) unname(text) else NA_character_
   }
   elements <- mend_utf8(elements)
   text <- parse(elements)
   if (anyNA(text)) {
     text <- vapply(elements, parse, "", USE.NAMES = FALSE)
-    note_damage(
-      source,
-      sum(is.na(text)),
-      lines[is.na(text)][1],
-      "a line of the log, as a JSON string"
-    )
+    damaged <- lines[is.na(text)]
+    note_damage(source, length(damaged), damaged[1], "a line of the log, as a JSON string")
   }
   replace(text, is.na(text), "")
 }

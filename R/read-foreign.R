@@ -30,7 +30,7 @@ foreign_run <- function(found) {
   }
   run$header <- found$facts$header
   run$digest <- .Call(rcuda_c_digest, as.character(c(found$source, found$digest)))
-  run$busy_until <- if (!is.na(latest(found$busy_until))) latest(found$busy_until)
+  run$busy_until <- if (!all(is.na(found$busy_until))) max(found$busy_until, na.rm = TRUE)
   c(run, list(source = found$source, is_cut = FALSE))
 }
 
@@ -40,15 +40,11 @@ foreign_events <- function(found, operations) {
   has_host_records <- isTRUE(found$has_host_events) || NROW(found$ranges) > 0
   events <- list(
     event = c("start", "unfinished", "cpu_only", "stop"),
-    time = c(known_or(if_any_known(found$begin, min), 0), NA, NA, latest(found$end)),
+    time = c(known_or(if_any_known(found$begin, min), 0), NA, NA, if_any_known(found$end, max)),
     count = c(NA, n_untimed, NA, NA)
   )
   is_cpu_only <- has_host_records && nrow(operations) + NROW(found$api) == 0
   take_rows(new_frame(events), c(TRUE, n_untimed > 0, is_cpu_only, TRUE))
-}
-
-latest <- function(times) {
-  if (all(is.na(times))) NA_real_ else max(times, na.rm = TRUE)
 }
 
 # Only the first rows count, so that a run has the same name in a window or after a cut.
@@ -93,11 +89,8 @@ with_directions <- function(operations) {
 split_devices <- function(text) {
   distinct <- unique(text)
   found <- captures("^(?|()(\\d{1,9})(?:[.,]0+)?|(.*?) \\((\\d{1,9})\\)|(.*)())$", distinct)
-  at <- match(text, distinct)
-  list(
-    device = as.integer(found[[2]])[at],
-    devicename = replace(found[[1]], found[[1]] %in% "", NA)[at]
-  )
+  names <- replace(found[[1]], found[[1]] %in% "", NA)
+  take_rows(list(device = as.integer(found[[2]]), devicename = names), match(text, distinct))
 }
 
 devices_named_in <- function(operations) {

@@ -15,13 +15,10 @@ with_launches_checked <- function(run) {
   counts <- if (can_tell) launch_record_counts(api, run$operations, events)
   if (isTRUE(counts[["unrecorded"]] > 0)) {
     # The last event must stay the stop.
-    last <- nrow(events)
+    is_last <- seq_len(nrow(events)) == nrow(events)
     found <- new_frame(list(event = names(counts), count = as.double(counts)))
-    run$tables$events <- stack_frames(list(
-      take_rows(events, seq_len(last - 1)),
-      found,
-      take_rows(events, last)
-    ))
+    events <- list(take_rows(events, !is_last), found, take_rows(events, is_last))
+    run$tables$events <- stack_frames(events)
   }
   run
 }
@@ -67,7 +64,8 @@ may_be_queued <- function(calls, recorded, operations, events) {
   captured <- capture_intervals(events)
   last_work <- max(-Inf, operations$start + operations$gputime, na.rm = TRUE)
   is_last <- calls$start > max(-Inf, recorded$start)
-  time_left <- latest(captured$end) - max(min(Inf, calls$start[is_last], na.rm = TRUE), last_work)
+  idle_from <- max(min(Inf, calls$start[is_last], na.rm = TRUE), last_work)
+  time_left <- if_any_known(captured$end, max) - idle_from
   has_streams <- length(unique(operations[["streamid"]])) > 1
   (has_window(events) & has_streams) |
     (is_last & time_left <= sum(captured$end - captured$start) / 20)

@@ -2,10 +2,9 @@
 
 # With a window, the core holds `margin` rows of each table on either side of it: see src/log/window.h.
 read_log <- function(source, window, margin = 2^16) {
-  parser <- .Call(
-    rcuda_c_parser_new,
-    if (is_window(window)) as.double(c(window[c("from", "to")], margin))
-  )
+  bounds <- if (is_window(window)) as.double(c(window[c("from", "to")], margin))
+  tables <- vapply(window_rules()[c("by_time", "by_correlation")], paste, "", collapse = " ")
+  parser <- .Call(rcuda_c_parser_new, bounds, tables)
   on.exit(.Call(rcuda_c_parser_free, parser))
   feed_parser(parser, source)
   log <- .Call(rcuda_c_parser_finish, parser)
@@ -15,17 +14,13 @@ read_log <- function(source, window, margin = 2^16) {
   }
   note_rounding(source, log$rounded$count, log$rounded$line, log$rounded$detail)
   runs <- lapply(log$runs, function(parsed) {
-    run <- list(
-      operations = new_frame(parsed$operations),
-      tables = lapply(parsed$tables, new_frame),
-      header = as.character(parsed$header$line),
-      source = if (parsed$is_ours) "RCUDA" else "command-line profiler",
-      digest = parsed$digest,
-      is_cut = parsed$is_cut,
-      n_operations = parsed$n_operations
-    )
-    if (parsed$is_frame) {
-      runs_of_saved_frame(run)
+    run <- parsed[c("digest", "is_cut", "n_operations")]
+    run$operations <- new_frame(parsed$operations)
+    run$tables <- lapply(parsed$tables, new_frame)
+    run$header <- as.character(parsed$header$line)
+    run$source <- if (parsed$is_ours) "RCUDA" else "command-line profiler"
+    if (parsed$is_data_frame) {
+      runs_of_saved_table(run)
     } else {
       list(if (parsed$is_ours) run else complete_old_run(run))
     }
@@ -40,23 +35,17 @@ feed_parser <- function(parser, source) {
     .Call(rcuda_c_parser_feed, parser, bytes)
     bytes <- if (is.null(path) || length(source$unread) > 0) next_chunk(source)
   }
-  while (
-    !is.null(path) &&
-      (offset <- .Call(rcuda_c_parser_feed_file, parser, path, source$bytes_read)) >
-        source$bytes_read
-  ) {
-    source$bytes_read <- offset
+  offset <- 0
+  while (!is.null(path) && source$bytes_read > offset) {
+    offset <- source$bytes_read
+    source$bytes_read <- .Call(rcuda_c_parser_feed_file, parser, path, offset)
     show_progress(source)
   }
 }
 
-# The path of a file that is neither compressed nor re-encoded, which the core can read by itself.
+# The path of a file that is neither compressed nor re-encoded. The core reads that faster by itself.
 plain_path <- function(source, first_chunk) {
-  if (
-    isTRUE(source$is_path) &&
-      source$stored_bytes > source$bytes_read &&
-      inherits(source$connection, "gzfile")
-  ) {
+  if (isTRUE(source$is_path) && source$stored_bytes > source$bytes_read) {
     path <- summary(source$connection)$description
     stored <- file(path, "rb", raw = TRUE)
     on.exit(close(stored))

@@ -66,11 +66,9 @@ metric_columns <- function(metrics) {
   metric <- group_numbers(metrics[c("group", "name")])
   metric <- group_numbers(list(metric, repetitions(group_numbers(list(metrics$launch, metric)))))
   first <- take_rows(metrics[c("group", "name")], !duplicated(metric))
-  distinct_counter_names(ifelse(
-    duplicated(first$name) & nzchar(first$group),
-    paste0(first$group, ": ", first$name),
-    first$name
-  ))[metric]
+  is_again <- duplicated(first$name) & nzchar(first$group)
+  first$name[is_again] <- paste0(first$group, ": ", first$name)[is_again]
+  distinct_counter_names(first$name)[metric]
 }
 
 own_columns <- function(numbers, units, launches) {
@@ -80,11 +78,8 @@ own_columns <- function(numbers, units, launches) {
   found <- vapply(found[lengths(found) > 0], `[`, "", 1)
   columns <- structure(numbers[found], names = names(found))
   if (!all(is.na(columns[["gputime"]])) && units[[found[["gputime"]]]] != "us") {
-    stop_rcuda(
-      "parse",
-      sprintf("Its metric %s has no unit of time.", quoted(found[["gputime"]])),
-      "Use the file as ncu wrote it, with its units."
-    )
+    cause <- sprintf("Its metric %s has no unit of time.", quoted(found[["gputime"]]))
+    stop_rcuda("parse", cause, "Use the file as ncu wrote it, with its units.")
   }
   Map(columns, names(columns), f = function(values, name) {
     switch(

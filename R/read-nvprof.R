@@ -29,7 +29,7 @@ read_nvprof_message <- function(section, scan) {
   } else {
     run$heading <- heading
     run$has_result <- TRUE
-    run$is_empty <- isTRUE(run$is_empty) || any(matches("^\\W*No .* profiled", section$text))
+    run$is_empty <- run$is_empty || any(matches("^\\W*No .* profiled", section$text))
     run$line <- section$line[1]
     if (matches("^((profiling|event|metric|trace) result|api calls)$", heading)) {
       note_cut_if_last(section, scan)

@@ -20,11 +20,7 @@ finish_scan <- function(scan) {
 
 # A run may say that it has no work, or be cut before its first table.
 runs_with_results <- function(scan) {
-  has_result <- vapply(
-    scan$runs,
-    function(run) length(run$listings) > 0 || isTRUE(run$is_empty),
-    NA
-  )
+  has_result <- vapply(scan$runs, function(run) length(run$listings) > 0 || run$is_empty, NA)
   announced <- vapply(scan$runs, function(run) run$line %||% NA_real_, 1)
   is_cut <- seq_along(has_result) == length(has_result) & !is.null(scan$source$cut_line)
   is_lost <- !has_result & !is_cut & !is.na(announced)
@@ -58,12 +54,8 @@ runs_of_listings <- function(run) {
   is_trace <- !is.null(operations) && is.null(operations[["numCalls"]])
   if (!is_trace) {
     sizes <- stacked(best("sizes"))
-    if (!is.null(operations) && !is.null(sizes)) {
-      operations <- with_columns(
-        operations,
-        take_rows(sizes, match(operations$method, sizes$method))
-      )
-    }
+    sizes <- take_rows(sizes, match(operations$method, sizes$method))
+    operations <- if (!is.null(operations)) with_columns(operations, sizes)
     operations <- join_summaries(operations, counters)
     operations$id <- NULL
   }
@@ -74,8 +66,8 @@ runs_of_listings <- function(run) {
     digest = c(run$facts$pid, field(run$listings, "digest"))
   )
   begin <- if_any_known(c(field(timed, "begin"), field(best("api"), "begin")), min)
-  end <- latest(c(field(timed, "end"), field(best("api"), "end")))
-  # nvprof captures from the program's start, unless told not to. If it was, its first half is empty.
+  end <- if_any_known(c(field(timed, "end"), field(best("api"), "end")), max)
+  # nvprof captures from the program's start, unless told not to. Then most of its log is empty.
   is_from_zero <- run$tool == "nvprof" && isTRUE(begin < end / 2)
   main <- list(
     operations = operations,

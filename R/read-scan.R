@@ -44,7 +44,8 @@ begin_run <- function(scan, tool, facts = list()) {
   if (length(scan$runs) == read_limits$uncounted_runs) {
     count_runs_ahead(scan$source, scan$formats)
   }
-  scan$run <- list2env(list(tool = tool, facts = facts, listings = list()), parent = emptyenv())
+  run <- list(tool = tool, facts = facts, listings = list(), is_empty = FALSE)
+  scan$run <- list2env(run, parent = emptyenv())
   scan$runs[[length(scan$runs) + 1]] <- scan$run
 }
 

@@ -30,7 +30,7 @@ new_source <- function(connection, file) {
   source$stored_bytes <- if (utils::file_test("-f", file)) file.size(file) else 0
   source$bytes_read <- 0
   source$unread <- list()
-  source$skipped_lines <- 0
+  source$skipped_lines <- source$n_lines <- 0
   source$n_damaged <- 0
   source$rounded <- list()
   source

@@ -1,39 +1,29 @@
 # Asks a SQLite database, whose tables and columns differ from one version of a tool to the next.
 
-need_sqlite <- function(what) {
-  need_package("RSQLite", paste("Reading", what))
-}
-
 as_database_error <- function(expr) {
-  as_rcuda_error(
-    expr,
-    "parse",
-    "Its database is damaged, cut short or of an unknown version: %s.",
-    "Copy or export it again, once the profiler has finished."
-  )
+  cause <- "Its database is damaged, cut short or of an unknown version: %s."
+  as_rcuda_error(expr, "parse", cause, "Copy or export it again, once the profiler has finished.")
 }
 
-# Rows are fetched in batches, between which R can be interrupted.
+# NULL for no `sql`. Rows are fetched in batches, between which R can be interrupted.
 query <- function(database, sql, ...) {
-  result <- as_database_error(RSQLite::dbSendQuery(
-    database$connection,
-    sql,
-    params = if (...length() > 0) list(...)
-  ))
+  if (length(sql) == 0) {
+    return(NULL)
+  }
+  params <- if (...length() > 0) list(...)
+  result <- as_database_error(RSQLite::dbSendQuery(database$connection, sql, params = params))
   on.exit(RSQLite::dbClearResult(result))
   batches <- list()
-  repeat {
+  while (length(batches) == 0 || !RSQLite::dbHasCompleted(result)) {
     batches[[length(batches) + 1]] <- as_database_error(RSQLite::dbFetch(result, 1e5))
     show_progress(database$source)
-    if (RSQLite::dbHasCompleted(result)) {
-      break
-    }
   }
   rows <- stack_frames(batches)
-  new_frame(
-    lapply(rows, function(column) if (is.character(column)) mend_utf8(column) else column),
-    nrow(rows)
-  )
+  new_frame(rapply(as.list(rows), mend_utf8, "character", how = "replace"), nrow(rows))
+}
+
+execute <- function(database, sql, ...) {
+  as_io_error(RSQLite::dbExecute(database$connection, sql, params = if (...length() > 0) list(...)))
 }
 
 columns_of <- function(database, table) {
@@ -42,37 +32,34 @@ columns_of <- function(database, table) {
   }
 }
 
-# The first of `candidates` that the table has, as SQL.
-column_or_null <- function(database, table, ...) {
-  c(sprintf("t.\"%s\"", intersect(c(...), columns_of(database, table))), "NULL")[1]
-}
-
-# SQL for some of `fields`, from a table `t`. NULL if there is no such table. Versions differ in
-# their columns, so a field that only names one that is absent is NULL.
+# A selection of `fields` from a table `t`, or NULL if there is no such table. In the fields and the
+# `rest`, {a|b} is the first of those columns that the table has, or else NULL. So is a bare name.
 select_from <- function(database, table, fields, rest = "") {
   if (table %in% database$tables) {
-    fields[grepl("^[a-z]\\w*$", fields) & !fields %in% columns_of(database, table)] <- "NULL"
-    list(fields = fields, from = sprintf("%s AS t %s", table, rest))
+    columns <- columns_of(database, table)
+    first_known <- function(names) c(sprintf("t.\"%s\"", intersect(names, columns)), "NULL")[1]
+    sql <- c(rest, sub("^([a-z]\\w*)$", "{\\1}", fields))
+    at <- gregexpr("\\{[\\w|]+\\}", sql, perl = TRUE)
+    regmatches(sql, at) <- lapply(regmatches(sql, at), function(choices) {
+      vapply(strsplit(choices, "[{|}]"), first_known, "")
+    })
+    list(fields = structure(sql[-1], names = names(fields)), from = paste(table, "AS t", sql[1]))
   }
 }
 
-# One query for several selections, with NULL for the fields that one lacks.
+# SQL for several selections, with NULL for the fields that one lacks.
 union_of <- function(selections) {
-  selections <- Filter(Negate(is.null), selections)
+  selections <- Filter(length, selections)
   fields <- unique(unlist(lapply(selections, function(selection) names(selection$fields))))
-  queries <- vapply(
-    selections,
-    function(selection) {
-      values <- ifelse(fields %in% names(selection$fields), selection$fields[fields], "NULL")
-      sprintf(
-        "SELECT %s FROM %s",
-        toString(sprintf("%s AS \"%s\"", values, fields)),
-        selection$from
-      )
-    },
-    ""
-  )
+  queries <- lapply(selections, function(selection) {
+    values <- sprintf("%s AS \"%s\"", known_or(selection$fields[fields], "NULL"), fields)
+    sprintf("SELECT %s FROM %s", toString(values), selection$from)
+  })
   if (length(queries) > 0) paste(queries, collapse = " UNION ALL ")
+}
+
+select_sql <- function(...) {
+  union_of(list(select_from(...)))
 }
 
 # SQL that gives the label of each code from `first` on.

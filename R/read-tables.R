@@ -59,11 +59,8 @@ read_batch <- function(open, lines, formats, scan) {
   }
   if (open$n_lines > read_limits$section_lines) {
     cause <- sprintf("A table in it has over %s lines.", format_count(read_limits$section_lines))
-    stop_rcuda(
-      "limit",
-      cause,
-      "Only a trace may be longer. Profile fewer kernels, or split the file."
-    )
+    cure <- "Only a trace may be longer. Profile fewer kernels, or split the file."
+    stop_rcuda("limit", cause, cure)
   }
   open
 }
@@ -72,9 +69,8 @@ read_batch <- function(open, lines, formats, scan) {
 formats_begun <- function(text, formats) {
   begun <- integer(length(text))
   # Most lines are rows, which start with a number. A message may follow a program's unended line.
-  candidates <- which(
-    !grepl("^[ \"|]*+\\d(?:[^=]++|=(?!=))*+$", text, perl = TRUE, useBytes = TRUE)
-  )
+  is_row <- grepl("^[ \"|]*+\\d(?:[^=]++|=(?!=))*+$", text, perl = TRUE, useBytes = TRUE)
+  candidates <- which(!is_row)
   for (i in rev(seq_along(formats))) {
     begun[candidates[matches(formats[[i]]$begins, text[candidates])]] <- i
   }

@@ -10,7 +10,7 @@ torch_kinds <- c(
   cuda_driver = "call",
   runtime = "call",
   user_annotation = "range",
-  trace = "span",
+  trace = "trace",
   cuda_profiler_range = "counters"
 )
 
@@ -20,28 +20,20 @@ torch_estimate <- "est. achieved occupancy %"
 torch_activity <- function(database, outline) {
   whole <- query(
     database,
-    "SELECT MIN(ts) AS first, MAX(IIF(kind = 'span', ts + dur, NULL)) AS last FROM events
+    "SELECT MIN(ts) AS first, MAX(IIF(kind = 'trace', ts + dur, NULL)) AS last FROM events
      WHERE kind != 'device' AND NOT (ts = 0 AND dur = 0)"
   )
   first <- as.double(whole$first)
-  pid <- query(
-    database,
-    "SELECT pid FROM events WHERE kind IN ('call', 'range') AND typeof(pid) = 'integer' LIMIT 1"
-  )$pid
+  on_host <- "WHERE kind IN ('call', 'range') AND typeof(pid) = 'integer'"
+  pid <- query(database, paste("SELECT pid FROM events", on_host, "LIMIT 1"))$pid
   since <- sprintf("CAST(round((ts - %.17g) * 1000) AS INTEGER)", if (is.na(first)) 0 else first)
   times <- c(
     pid = if (length(pid) > 0) sprintf("%.0f", as.double(pid)) else "NULL",
     t0 = since,
     t1 = paste(since, "+ CAST(round(dur * 1000) AS INTEGER)")
   )
-  database$tables <- "events"
   select <- function(kinds, fields) {
-    union_of(list(select_from(
-      database,
-      "events",
-      c(times, fields),
-      sprintf("WHERE kind IN (%s)", kinds)
-    )))
+    select_sql(database, "events", c(times, fields), sprintf("WHERE kind IN (%s)", kinds))
   }
   host <- c(tid = "CAST(tid AS INTEGER)", name = "name")
   list(
@@ -49,7 +41,6 @@ torch_activity <- function(database, outline) {
     facts = torch_facts(database, outline, first),
     operations = select("'kernel', 'memcpy', 'memset'", torch_operation_fields()),
     api = select("'call'", c(host, correlation = "correlation")),
-    name_calls = identity,
     ranges = select("'range'", host),
     devices = torch_devices(database),
     begin = 0,
@@ -71,24 +62,16 @@ torch_event_fields <- function() {
   paths <- c(name = "name", ts = "ts", dur = "dur", pid = "pid", tid = "tid")
   arguments <- c("correlation", "device", "context", "stream", "bytes", "grid", "block")
   paths[arguments] <- paste0("args.", arguments)
+  category <- json_field("cat")
+  kind <- "CASE WHEN %s = 'X' THEN CASE lower(%s) %s END WHEN %s THEN 'device' END"
   c(
-    kind = sprintf(
-      "CASE WHEN %s = 'X' THEN CASE lower(%s) %s END WHEN %s THEN 'device' END",
-      json_field("ph"),
-      json_field("cat"),
-      cases,
-      is_device
-    ),
+    kind = sprintf(kind, json_field("ph"), category, cases, is_device),
     line = "?2",
     vapply(paths, json_field, ""),
     registers = json_field("args.\"registers per thread\""),
     shared = json_field("args.\"shared memory\""),
     estimate = json_field(sprintf("args.\"%s\"", c(torch_estimate, "theoretical occupancy %"))),
-    properties = sprintf(
-      "IIF(%s OR %s = 'cuda_profiler_range', ?1, NULL)",
-      is_device,
-      json_field("cat")
-    )
+    properties = sprintf("IIF(%s OR %s = 'cuda_profiler_range', ?1, NULL)", is_device, category)
   )
 }
 
@@ -104,12 +87,8 @@ leave_out_bad_events <- function(database) {
     has_text("device", "context", "stream", "bytes", "registers", "shared", "estimate")
   )
   bad <- query(database, paste("SELECT COUNT(*) AS n, MIN(line) AS line FROM events WHERE", is_bad))
-  note_damage(
-    database$source,
-    bad$n,
-    bad$line,
-    "an event with a name, and numbers for 'ts', 'dur' and its sizes"
-  )
+  expected <- "an event with a name, and numbers for 'ts', 'dur' and its sizes"
+  note_damage(database$source, bad$n, bad$line, expected)
   if (bad$n > 0) execute(database, paste("DELETE FROM events WHERE", is_bad))
 }
 
@@ -146,29 +125,19 @@ torch_facts <- function(database, outline, first) {
     CAST(json_extract(?1, '$.distributedInfo.rank') AS INTEGER) AS rank WHERE json_valid(?1)"
   stated <- query(database, sql, outline %||% "{}")
   origin <- sum(as.double(stated$base), na.rm = TRUE) + first / 1e6
-  c(
-    list(
-      origin = if (isTRUE(origin > 1e9)) origin else NA_real_,
-      host = as.character(stated$host[1])
-    ),
-    if (is_whole(stated$rank[1])) list(rank = as.integer(stated$rank))
-  )
+  facts <- list(origin = if (isTRUE(origin > 1e9)) origin else NA_real_)
+  facts$host <- as.character(stated$host[1])
+  facts$rank <- if (is_whole(stated$rank[1])) as.integer(stated$rank)
+  facts
 }
 
 torch_devices <- function(database) {
   property <- function(...) json_field(..., of = "properties")
-  same <- c(
-    "name",
-    "totalGlobalMem",
-    "warpSize",
-    "maxThreadsPerBlock",
-    "regsPerBlock",
-    "regsPerMultiprocessor"
-  )
-  same <- c(same, "sharedMemPerBlock", "sharedMemPerBlockOptin", "sharedMemPerMultiprocessor")
+  same <- c("name", "totalGlobalMem", "warpSize", "maxThreadsPerBlock", "regsPerBlock")
+  shared <- paste0("sharedMemPer", c("Block", "BlockOptin", "Multiprocessor"))
   fields <- c(
     device = property("id"),
-    vapply(same, property, ""),
+    vapply(c(same, "regsPerMultiprocessor", shared), property, ""),
     computeCapability = sprintf(
       "CAST(%s AS INTEGER) || '.' || CAST(%s AS INTEGER)",
       property("computeMajor", "major"),
@@ -180,7 +149,7 @@ torch_devices <- function(database) {
       "maxThreadsPerMultiProcessor"
     )
   )
-  query(database, union_of(list(list(fields = fields, from = "events WHERE kind = 'device'"))))
+  query(database, select_sql(database, "events", fields, "WHERE kind = 'device'"))
 }
 
 # Kineto's range profiler gives each kernel's counters as an event on the kernel's device. It shares
@@ -196,12 +165,8 @@ torch_counted_kernels <- function(database) {
   }
   kernels <- take_rows(values, !duplicated(values$event))
   values <- take_rows(values, !is.na(values$value) & !values$key %in% c("External id", "Ev Idx"))
-  counters <- spread_counters(
-    match(values$event, kernels$event),
-    values$key,
-    values$value,
-    nrow(kernels)
-  )
+  row <- match(values$event, kernels$event)
+  counters <- spread_counters(row, values$key, values$value, nrow(kernels))
   names(counters) <- distinct_counter_names(names(counters))
   # The trace has no units. Perfworks counts in bytes and nanoseconds.
   is_time <- grepl("^gpu__time_duration", names(counters))
@@ -213,8 +178,5 @@ torch_counted_kernels <- function(database) {
     gputime = rep_len(counters[["gpu__time_duration.sum"]] %||% NA_real_, nrow(kernels)),
     device = as_typed_column(kernels$pid, "pid", "integer")
   )
-  list(
-    operations = new_frame(c(own, counters)),
-    units = structure(units, names = names(counters))
-  )
+  list(operations = new_frame(c(own, counters)), units = structure(units, names = names(counters)))
 }

@@ -59,11 +59,7 @@ readCUDAProfile <- function(file, from = 0, to = Inf, encoding = "UTF-8") {
 }
 
 as_log_files <- function(file) {
-  files <- if (inherits(file, "connection")) {
-    list(file)
-  } else if (is.vector(file) || is.character(file)) {
-    as.list(file)
-  }
+  files <- if (is.vector(file) || is.character(file)) as.list(file) else list(file)
   is_file <- function(file) inherits(file, "connection") || (is_string(file) && nzchar(file))
   if (length(files) == 0 || !all(vapply(files, is_file, NA))) {
     stop_argument("file", "files' names or a connection", file)
@@ -95,17 +91,12 @@ read_file <- function(file, window, encoding) {
   source$progress <- cli::cli_progress_bar(
     format = "{cli::pb_spin} Reading: {cli::pb_current_bytes}"
   )
-  format <- with_file_context(source$file, {
+  runs <- with_file_context(source$file, lines_before = source$skipped_lines, {
     if (!is_utf8(encoding)) {
       reencode(source, encoding)
     }
-    detect_format(source)
+    lapply(detect_format(source)$read(source, window), complete_run, window)
   })
-  runs <- with_file_context(
-    source$file,
-    lapply(format$read(source, window), complete_run, window),
-    lines_before = source$skipped_lines
-  )
   cli::cli_progress_done(source$progress)
 
   warn_of_losses(source)

@@ -37,6 +37,9 @@ typedef struct {
 typedef struct {
   double from_us, to_us;
   size_t margin_rows;
+  /* The side tables that are cut by their times, and those cut by the operations' correlations.
+   * Spaces separate the names, which must outlive the parser. */
+  const char *by_time, *by_correlation;
 } rcuda_window;
 
 typedef struct rcuda_parser rcuda_parser;

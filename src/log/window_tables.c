@@ -62,12 +62,6 @@ static bool mark_matches(const rcuda_table *table, const char *name, const rcuda
   return true;
 }
 
-/* The latest rows' operations may be still to come. */
-static void mark_latest(const rcuda_table *table, size_t count, bool *is_kept) {
-  for (size_t row = 0; row < table->n_rows; row++)
-    is_kept[row] = table->n_rows - row <= count;
-}
-
 /* Keeps each range mark that is shallower than all of its thread's between it and the window. Such
  * a mark opens a range that lasts into the window, or closes one that lasts out of it. */
 static void mark_enclosing_ranges(const timeline *times, side wanted, bool *is_kept) {
@@ -140,38 +134,35 @@ static bool mark_memory(const timeline *times, const rcuda_dictionary *words, bo
   return true;
 }
 
-static bool is_named(const rcuda_table *table, const char *name) {
-  return strcmp(table->name, name) == 0;
+static bool is_among(const rcuda_table *table, const char *names) {
+  for (rcuda_span rest = rcuda_span_of(names); rest.size > 0;) {
+    if (rcuda_span_equals(rcuda_span_take_word(&rest), table->name)) return true;
+  }
+  return false;
 }
 
 static bool mark_rows(const rcuda_table *table, const rcuda_needs *needs, bool *is_kept) {
   timeline times = {table, rcuda_table_column(table, "start"), rcuda_table_column(table, "end"),
                     rcuda_table_column(table, "cputime"), needs->window};
   const rcuda_vector *id = rcuda_table_column(table, "id");
-  mark_latest(table, table->n_rows, is_kept);
-  if (is_named(table, "memory")) return mark_memory(&times, needs->words, is_kept);
+  bool by_id = id && id->type != RCUDA_TEXT;
+  bool by_correlation = is_among(table, needs->window.by_correlation);
+  memset(is_kept, true, table->n_rows);
+  if (is_among(table, "memory")) return mark_memory(&times, needs->words, is_kept);
 
-  if (is_named(table, "api")) {
+  if (is_among(table, needs->window.by_time)) {
     mark_window_and_margins(&times, is_kept);
-    return mark_matches(table, "correlation", needs->operations, is_kept) &&
-           mark_matches(table, "id", needs->operations, is_kept);
+  } else if (by_id || by_correlation) {
+    /* The operations of the latest rows, and of higher ids, may be still to come. */
+    for (size_t row = 0; row + needs->window.margin_rows < table->n_rows; row++)
+      is_kept[row] = by_id && !(rcuda_number_at(id, row) <= needs->highest_id);
   }
-  if (is_named(table, "samples") || is_named(table, "states") || is_named(table, "ranges")) {
-    mark_window_and_margins(&times, is_kept);
-  } else if (is_named(table, "rangemarks")) {
-    mark_window_and_margins(&times, is_kept);
+  if (is_among(table, "rangemarks")) {
     mark_enclosing_ranges(&times, BEFORE, is_kept);
     mark_enclosing_ranges(&times, AFTER, is_kept);
-  } else if (is_named(table, "libcalls")) {
-    mark_latest(table, needs->window.margin_rows, is_kept);
-    return mark_matches(table, "correlation", needs->operations, is_kept);
-  } else if (id && id->type != RCUDA_TEXT) {
-    mark_latest(table, needs->window.margin_rows, is_kept);
-    for (size_t row = 0; row < table->n_rows; row++)
-      is_kept[row] = is_kept[row] || !(rcuda_number_at(id, row) <= needs->highest_id);
-    return mark_matches(table, "id", needs->operations, is_kept);
   }
-  return true;
+  return (!by_correlation || mark_matches(table, "correlation", needs->operations, is_kept)) &&
+         (!by_id || mark_matches(table, "id", needs->operations, is_kept));
 }
 
 bool rcuda_trim_side_table(rcuda_table *table, const rcuda_needs *needs) {

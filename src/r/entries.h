@@ -8,7 +8,7 @@
   X(built_with_cuda, 0)                                                                            \
   X(known_columns, 0)                                                                              \
   X(parse_config, 1)                                                                               \
-  X(parser_new, 1)                                                                                 \
+  X(parser_new, 2)                                                                                 \
   X(parser_feed, 2)                                                                                \
   X(parser_feed_file, 3)                                                                           \
   X(parser_finish, 1)                                                                              \

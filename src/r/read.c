@@ -13,12 +13,17 @@ static void finalize_parser(SEXP parser_xptr) {
   R_ClearExternalPtr(parser_xptr);
 }
 
-/* `window_sexp` is NULL, or c(from, to, rows of margin). */
-SEXP rcuda_c_parser_new(SEXP window_sexp) {
+/* `window_sexp` is NULL, or c(from, to, rows of margin). `tables_sexp` is c(by time, by
+ * correlation). */
+SEXP rcuda_c_parser_new(SEXP window_sexp, SEXP tables_sexp) {
   SEXP parser_xptr = PROTECT(rcuda_new_owner(finalize_parser));
+  R_SetExternalPtrProtected(parser_xptr, tables_sexp);
   const double *given = Rf_isNull(window_sexp) ? NULL : REAL(window_sexp);
   rcuda_window window = {0};
-  if (given) window = (rcuda_window){given[0], given[1], (size_t)given[2]};
+  if (given) {
+    const SEXP *tables = STRING_PTR_RO(tables_sexp);
+    window = (rcuda_window){given[0], given[1], (size_t)given[2], CHAR(tables[0]), CHAR(tables[1])};
+  }
   rcuda_parser *parser;
   rcuda_error err;
   rcuda_stop_on_error(rcuda_parser_new(&parser, given ? &window : NULL, &err), &err);
@@ -160,7 +165,7 @@ static void take_run(SEXP result, rcuda_run *run, const log_text *text) {
   SEXP order =
       PROTECT(run->is_data_frame ? R_NilValue : start_order(&run->operations, text->words));
   rcuda_set_element(result, 0, "is_ours", Rf_ScalarLogical(run->is_ours));
-  rcuda_set_element(result, 1, "is_frame", Rf_ScalarLogical(run->is_data_frame));
+  rcuda_set_element(result, 1, "is_data_frame", Rf_ScalarLogical(run->is_data_frame));
   rcuda_set_element(result, 2, "is_cut", Rf_ScalarLogical(run->is_cut));
   rcuda_set_element(result, 3, "digest", digest_sexp(run->digest));
   rcuda_set_element(result, 4, "header", take_table(&run->header, NULL, text));

@@ -63,6 +63,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   uint64_t choice = rcuda_hash(RCUDA_HASH_SEED, data, size) >> 16;
   if (parse(bytes, size, NULL) != parse(bytes, 1 + choice % 61, NULL)) abort();
   double from_us = (double)(1U << (choice >> 8) % 20) - 1;
-  parse(bytes, size, &(rcuda_window){from_us, 2 * from_us + 50, (choice >> 16) % 4});
+  parse(bytes, size,
+        &(rcuda_window){from_us, 2 * from_us + 50, (choice >> 16) % 4,
+                        "api rangemarks samples states", "api libcalls"});
   return 0;
 }

@@ -1,6 +1,6 @@
 # A profile that write.csv() or the like saved: its operations, with none of its side tables.
 
-runs_of_saved_frame <- function(parsed) {
+runs_of_saved_table <- function(parsed) {
   operations <- with_columns(parsed$operations, required_columns[c("gputime", "start")])
   whole <- intersect(c("srcline", "stack", "numCalls"), names(operations))
   whole <- Filter(function(name) is_whole(stats::na.omit(operations[[name]])), whole)
