@@ -3,8 +3,23 @@
 seconds_each <- 600
 n_workers <- as.integer(Sys.getenv("MC_CORES", length(parallel::mcaffinity())))
 
-# These start first, so that no core is left waiting for them at the end.
-slowest <- "read-tables|read-properties|browser|stacks|privacy|twins|timers-header|cluster|gallery|help"
+# The slowest files start first, so that no core is left waiting for them at the end. The tests of
+# the sampler, in stacks and idle, need a whole core: the files around them start no processes.
+starting_order <- c(
+  "stacks",
+  "read-tables",
+  "idle",
+  "write-text",
+  "export-rprof",
+  "read-properties",
+  "report-browser",
+  "timers-header",
+  "ptx-twins",
+  "advice-gallery",
+  "cluster-failures",
+  "program",
+  "help"
+)
 
 count_results <- function(file) {
   results <- as.data.frame(testthat::test_file(
@@ -88,7 +103,7 @@ files <- files[grepl(commandArgs(TRUE)[1], basename(files))]
 if (length(files) == 0) {
   stop("No test file matches.", call. = FALSE)
 }
-files <- files[order(!grepl(slowest, basename(files)), -file.size(files))]
+files <- files[order(match(basename(files), sprintf("test-%s.R", starting_order)), -file.size(files))]
 has_gpu <- isTRUE(parallel::mccollect(parallel::mcparallel(RCUDA::getNumDevices() > 0))[[1]])
 uses_gpu <- has_gpu & startsWith(basename(files), "test-gpu-")
 
