@@ -24,10 +24,15 @@ format_table <- function(columns, elastic, width, fit = trim_text) {
   trimws(do.call(paste, c(aligned, sep = gap)), "right")
 }
 
-# Given one text to cut, cli 3.6.0 also takes the last letter of those that just fit.
+# Only texts that are too wide go to ansi_strtrim(), which may also shorten those that just fit.
 trim_text <- function(text, width, ...) {
   is_long <- which(cli::ansi_nchar(text, "width") > width)
   replace(text, is_long, cli::ansi_strip(cli::ansi_strtrim(text[is_long], width, ...)))
+}
+
+# sprintf(format, text), or "" where `value` is NA.
+format_known <- function(value, format, text = value) {
+  ifelse(is.na(value), "", sprintf(format, text))
 }
 
 format_sentences <- function(sentences, width) {

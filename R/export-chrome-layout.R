@@ -1,14 +1,15 @@
 # Lays a profile out as a trace's tracks and slices. Times are whole nanoseconds here, so that what
 # nests by these numbers nests in the file.
 
-# Returns frames `processes`, `tracks`, `slices` and `memory`, line_tree()'s `nodes`, and the ends
+# Returns the tables `processes`, `tracks`, `slices` and `memory`, line_tree()'s `nodes`, and the ends
 # of `arrows`. A slice's `record` is its row of `x`, of `nodes`, or of table `api` or `ranges`.
 trace_layout <- function(x) {
   x$name <- as_utf8(x$name)
   x$method <- as_utf8(x$method)
   timeline <- timeline_lanes(x)
   spans <- timeline$spans
-  memory <- memory_counters(x, timeline$offsets)
+  memory <- timed_memory(x)[c("run", "start", "inuse", "device")]
+  memory <- take_rows(memory, is.finite(memory$inuse) & !is.na(memory$device))
   # Perfetto drops what comes before 0.
   zero <- floor(min(0, spans$start, memory$start))
   nanoseconds <- function(time) round(1000 * (time - zero))
@@ -18,7 +19,7 @@ trace_layout <- function(x) {
   # A viewer nests slices itself, so lanes that differ only in depth are one.
   lanes <- timeline$lanes
   lanes$depth <- rep(1L, nrow(lanes))
-  alike <- group_numbers(lanes[names(lane_columns)])
+  alike <- group_numbers(lanes[names(lanes) != "label"])
   spans$lane <- match(alike, alike)[spans$lane]
   kind <- lanes$kind[spans$lane]
   is_operation <- kind == "stream"
@@ -28,27 +29,24 @@ trace_layout <- function(x) {
   flames <- flame_slices(take_rows(spans, kind == "R"), table_of(x, "stacks"))
   slices <- stack_frames(list(flames$slices, take_rows(spans[names(flames$slices)], kind != "R")))
   slices <- take_rows(slices, order(slices$lane, slices$start, -slices$end, method = "radix"))
-  slices$name <- as_utf8(replace(slices$label, is.na(slices$label), "(unknown)"))
-  slices$layer <- slice_layers(slices, lanes$kind)
+  slices$name <- as_utf8(known_or(slices$label, "(unknown)"))
+  slices$tier <- slice_tiers(slices, lanes$kind)
   c(with_tracks(x, slices, lanes, memory), list(nodes = flames$nodes))
 }
 
 with_tracks <- function(x, slices, lanes, memory) {
-  key <- slices$lane * 2^32 + slices$layer
+  key <- slices$lane * 2^32 + slices$tier
   keys <- sort(unique(key))
   slices$track <- match(key, keys)
   tracks <- take_rows(lanes, keys %/% 2^32)
-  layer <- as.integer(keys %% 2^32)
+  tier <- as.integer(keys %% 2^32)
   tracks$is_gpu <- tracks$kind == "stream"
+  # The name of a track's process has the device.
+  labels <- lane_labels(tracks, names_device = FALSE)
+  tracks$name <- paste0(labels, ifelse(tier > 1, sprintf(" (overlap %d)", tier - 1L), ""))
 
-  # The process names the device.
-  labels <- with_lane_labels(replace(tracks, "device", list(rep(NA_integer_, nrow(tracks)))))$label
-  tracks$name <- paste0(labels, ifelse(layer > 1, sprintf(" (overlap %d)", layer - 1L), ""))
-
-  owners <- stack_frames(list(
-    tracks[c("run", "is_gpu", "device")],
-    with_columns(memory["run"], list(is_gpu = FALSE))
-  ))
+  memory$is_gpu <- logical(nrow(memory))
+  owners <- stack_frames(list(tracks[c("run", "is_gpu", "device")], memory[c("run", "is_gpu")]))
   owner <- group_numbers(owners)
   processes <- take_rows(owners, !duplicated(owner))
   top_down <- order(processes$run, processes$is_gpu, processes$device)
@@ -59,91 +57,67 @@ with_tracks <- function(x, slices, lanes, memory) {
   memory$pid <- pid[nrow(tracks) + seq_len(nrow(memory))]
   # Perfetto knows a thread by its number alone, and takes a process's own for its main thread.
   tracks$tid <- nrow(processes) + seq_len(nrow(tracks))
-  list(
-    processes = processes,
-    tracks = tracks,
-    slices = slices[c("track", "start", "end", "name", "record")],
-    memory = memory,
-    arrows = launch_arrows(x, slices, tracks$kind[slices$track])
-  )
+  arrows <- launch_arrows(x, slices, tracks$kind[slices$track])
+  slices <- slices[c("track", "start", "end", "name", "record")]
+  list(processes = processes, tracks = tracks, slices = slices, memory = memory, arrows = arrows)
 }
 
 process_names <- function(x, processes) {
-  known <- function(text, value) ifelse(is.na(value), "", sprintf(text, as_utf8(value)))
-  model <- table_of(x, "devices")$name[device_rows(x, processes)]
-  gpu <- paste0("GPU", known(" %s", processes$device), known(": %s", model))
-  runs <- table_of(x, "runs")
-  process <- as.character(runs[["process"]])[match(processes$run, runs$run)]
-  paste0(
-    ifelse(processes$is_gpu, gpu, "Host"),
-    known(", %s", process),
-    known(" (%s)", processes$run)
-  )
+  known <- function(value, format) format_known(value, format, as_utf8(value))
+  gpu_names <- table_of(x, "devices")$name[device_rows(x, processes)]
+  gpu <- paste0("GPU", known(processes$device, " %s"), known(gpu_names, ": %s"))
+  process <- known(as.character(table_of(x, "runs")[["process"]])[processes$run], ", %s")
+  paste0(ifelse(processes$is_gpu, gpu, "Host"), process, known(processes$run, " (%s)"))
 }
 
-memory_counters <- function(x, offsets) {
-  memory <- with_columns(timed_rows(x, "memory"), list(inuse = NA_real_))
-  memory <- memory[c("run", "start", "inuse", "device")]
-  memory <- take_rows(memory, is.finite(memory$inuse) & !is.na(memory$device))
-  memory$start <- memory$start + unname(offsets[as.character(memory$run)])
-  with_columns(memory, list(name = sprintf("Memory in use on GPU %s,", memory$device)))
-}
-
-# The layer of its lane that each slice goes to: the first in which it crosses no other. Operations
-# do not even nest, as none is part of another. `slices` are in order of lane, start and length.
-slice_layers <- function(slices, kinds) {
-  layers <- rep(1L, nrow(slices))
-  for (rows in split(seq_along(layers), slices$lane)) {
-    kind <- kinds[slices$lane[rows[1]]]
-    if (kind == "R") {
-      next
-    }
+# A lane has a track for each tier, and a slice goes to the first tier in which it crosses no other.
+# Operations must not nest either. `slices` are in order of lane, start and length.
+slice_tiers <- function(slices, kinds) {
+  tiers <- rep(1L, nrow(slices))
+  members <- rows_by_group(slices$lane, length(kinds))
+  for (lane in which(kinds != "R")) {
+    rows <- members[[lane]]
+    kind <- kinds[lane]
     start <- slices$start[rows]
     end <- if (kind == "stream") pmax(slices$end[rows], start + 1) else slices$end[rows]
-    begins_early <- start < c(-Inf, cummax(end))[seq_along(end)]
-    meets <- begins_early | c(begins_early[-1], FALSE)
-    layers[rows[meets]] <- first_free_layers(start[meets], end[meets], may_nest = kind != "stream")
+    begins_early <- start < reach_before(end)
+    meets <- begins_early | c(begins_early, FALSE)[-1]
+    tiers[rows[meets]] <- first_free_tiers(start[meets], end[meets], may_nest = kind != "stream")
   }
-  layers
+  tiers
 }
 
-first_free_layers <- function(start, end, may_nest) {
-  layers <- enclosing <- innermost <- integer(length(start))
+first_free_tiers <- function(start, end, may_nest) {
+  tiers <- enclosing <- innermost <- integer(length(start))
   for (i in seq_along(start)) {
-    layer <- 0L
+    tier <- 0L
     repeat {
-      layer <- layer + 1L
-      open <- innermost[layer]
+      tier <- tier + 1L
+      open <- innermost[tier]
       while (open > 0L && end[open] <= start[i]) {
         open <- enclosing[open]
       }
       if (open == 0L || (may_nest && end[i] <= end[open])) break
     }
-    layers[i] <- layer
+    tiers[i] <- tier
     enclosing[i] <- open
-    innermost[layer] <- i
+    innermost[tier] <- i
   }
-  layers
+  tiers
 }
 
-# The `track` and `start` that each arrow leads `from` and `to`. A graph's launch has many.
+# The `id`, `track` and `start` of the ends of each arrow, `from` and `to`. A graph's launch has many.
 launch_arrows <- function(x, slices, kind) {
   calls <- take_rows(slices, kind == "api")
   operations <- take_rows(slices, kind == "stream")
   api <- table_of(x, "api")
   by <- if (is.numeric(x[["correlation"]])) "correlation" else "id"
-  key <- function(run, numbers, rows) run_keys(run, numbers %||% NA)[rows]
-  call <- match(
-    key(run_factor(x), x[[by]], operations$record),
-    key(api$run, api[[by]], calls$record),
-    incomparables = NA
-  )
+  keys <- function(table, rows) run_keys(table$run, table[[by]] %||% NA)[rows]
+  call <- match(keys(x, operations$record), keys(api, calls$record), incomparables = NA)
   # The GPU's clock may be a little ahead, and an arrow cannot lead back in time.
   arrival <- pmax(operations$start, calls$start[call])
   is_drawn <- which(arrival == operations$start | arrival < operations$end)
-  operations$start <- arrival
-  list(
-    from = take_rows(calls[c("track", "start")], call[is_drawn]),
-    to = take_rows(operations[c("track", "start")], is_drawn)
-  )
+  ends <- function(track, start) data.frame(id = seq_along(track), track, start)
+  from <- ends(calls$track[call[is_drawn]], calls$start[call[is_drawn]])
+  list(from = from, to = ends(operations$track[is_drawn], arrival[is_drawn]))
 }

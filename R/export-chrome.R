@@ -32,14 +32,16 @@ write_chrome <- function(x, file) {
   }
 }
 
-# Returns a function that adds a frame's rows to an open array, as an object on each line.
-# `more(rows)` gives further columns, which need then be held for only those rows.
+# Returns a function that adds an object to an open array for each row of a table. fields(rows) gives
+# their fields, for a batch at a time so that memory stays small. A single value holds for every row.
 json_array_filler <- function(put) {
   is_first <- TRUE
-  function(frame, more = function(rows) list()) {
-    for (batch in seq_len(ceiling(nrow(frame) / json_batch_rows))) {
-      rows <- seq((batch - 1) * json_batch_rows + 1, min(batch * json_batch_rows, nrow(frame)))
-      put(c(if (!is_first) ",", .Call(rcuda_c_json_rows, c(take_rows(frame, rows), more(rows)))))
+  function(table, fields = as.list) {
+    for (batch in seq_len(ceiling(nrow(table) / json_batch_rows))) {
+      rows <- seq((batch - 1) * json_batch_rows + 1, min(batch * json_batch_rows, nrow(table)))
+      columns <- fields(take_rows(table, rows))
+      columns <- rapply(columns, rep_len, how = "list", length.out = length(rows))
+      put(c(if (!is_first) ",", .Call(rcuda_c_json_rows, columns)))
       is_first <<- FALSE
     }
   }
@@ -58,40 +60,28 @@ put_log_lines <- function(add, runs) {
 
 put_trace_events <- function(add, x, trace) {
   tracks <- trace$tracks
-  add_names(add, "process", trace$processes["pid"], trace$processes$name, profile = chrome_log_key)
-  add_names(add, "thread", tracks[c("pid", "tid")], tracks$name)
+  add_names(add, "process", trace$processes, "pid", profile = chrome_log_key)
+  add_names(add, "thread", tracks, c("pid", "tid"))
 
-  # `at` has the events' `track` and `start`.
-  add_events <- function(fields, at, more = function(rows) list()) {
-    place <- list(pid = tracks$pid[at$track], tid = tracks$tid[at$track], ts = at$start / 1000)
-    add(new_frame(c(lapply(fields, rep_len, nrow(at)), place), nrow(at)), more)
+  place <- function(rows) {
+    list(pid = tracks$pid[rows$track], tid = tracks$tid[rows$track], ts = rows$start / 1000)
   }
   for (kind in lane_kinds) {
-    slices <- take_rows(trace$slices, tracks$kind[trace$slices$track] == kind)
-    fields <- list(ph = "X", cat = trace_categories[[kind]], name = slices$name)
-    add_events(fields, slices, function(rows) {
-      some <- take_rows(slices, rows)
-      list(
-        dur = as_trace_duration(some$end - some$start),
-        args = slice_arguments(x, kind, some$record, trace$nodes)
-      )
+    add(take_rows(trace$slices, tracks$kind[trace$slices$track] == kind), function(rows) {
+      event <- list(ph = "X", cat = trace_categories[[kind]], name = rows$name)
+      args <- slice_arguments(x, kind, rows$record, trace$nodes)
+      c(event, place(rows), list(dur = as_trace_duration(rows$end - rows$start), args = args))
     })
   }
   # Viewers bind an arrow to a slice that they have already seen.
-  arrow <- list(cat = "launch", name = "launch", id = seq_len(nrow(trace$arrows$from)))
-  add_events(c(list(ph = "s"), arrow), trace$arrows$from)
-  add_events(c(list(ph = "f"), arrow, list(bp = "e")), trace$arrows$to)
+  arrow <- function(ph, rows) list(ph = ph, cat = "launch", name = "launch", id = rows$id)
+  add(trace$arrows$from, function(rows) c(arrow("s", rows), place(rows)))
+  add(trace$arrows$to, function(rows) c(arrow("f", rows), bp = "e", place(rows)))
 
-  memory <- trace$memory
-  counter <- list(
-    ph = "C",
-    cat = "memory",
-    name = memory$name,
-    pid = memory$pid,
-    ts = memory$start / 1000
-  )
-  add(new_frame(lapply(counter, rep_len, nrow(memory))), function(rows) {
-    list(args = list(bytes = memory$inuse[rows]))
+  add(trace$memory, function(rows) {
+    name <- sprintf("Memory in use on GPU %s,", rows$device)
+    event <- list(ph = "C", cat = "memory", name = name, pid = rows$pid, ts = rows$start / 1000)
+    c(event, list(args = list(bytes = rows$inuse)))
   })
 }
 
@@ -103,19 +93,17 @@ as_trace_duration <- function(ns) {
 }
 
 # Some viewers order tracks by their sort index, and others by their numbers.
-add_names <- function(add, what, ids, names, ...) {
-  add_metadata <- function(key, arguments) {
-    event <- lapply(list(ph = "M", name = paste0(what, key)), rep, nrow(ids))
-    add(new_frame(c(event, ids)), function(rows) list(args = take_rows(arguments, rows)))
-  }
-  add_metadata("_name", with_columns(new_frame(list(name = names)), list(...)))
-  add_metadata("_sort_index", list(sort_index = seq_along(names)))
+add_names <- function(add, what, table, keys, ...) {
+  event <- function(name, rows, args) c(ph = "M", name = name, rows[keys], list(args = args))
+  table$index <- seq_len(nrow(table))
+  add(table, \(rows) event(paste0(what, "_name"), rows, list(name = rows$name, ...)))
+  add(table, \(rows) event(paste0(what, "_sort_index"), rows, list(sort_index = rows$index)))
 }
 
 # What a viewer shows of a chosen slice, beyond its name, times and track.
 slice_arguments <- function(x, kind, records, nodes) {
-  all_but <- function(frame, ...) {
-    .subset(frame, setdiff(names(frame), c("run", "name", "start", "stack", ...)))
+  all_but <- function(table, ...) {
+    .subset(table, setdiff(names(table), c("run", "name", "start", "stack", ...)))
   }
   columns <- switch(
     kind,

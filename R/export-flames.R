@@ -1,26 +1,28 @@
 # R's lane as a flame chart.
 
-# What a flame chart adds to a stack while R is not running it.
-flame_tips <- c(gc = "<GC>", blocked = "<blocked>", profiler = "<profiler>")
+# The leaf that a flame chart adds to a stack while R is not running its code.
+flame_leaves <- c(gc = "<GC>", blocked = "<blocked>", profiler = "<profiler>")
 
-# Makes timeline_lanes()'s spans of R, in nanoseconds, into a slice for each stay in each frame.
+# Makes timeline_lanes()'s spans of R, in nanoseconds, into a slice for each visit to each frame.
 # Returns `slices`, outermost first, and the `nodes` that are their `record`.
 flame_slices <- function(spans, stacks) {
   tree <- line_tree(stacks)
   spans <- take_rows(spans, order(spans$lane, spans$start, method = "radix"))
   spans$record <- tree$of_frame[spans$stack]
-  tip <- unname(flame_tips[as.character(spans$category)])
+  leaf <- unname(flame_leaves[as.character(spans$category)])
   # The sampler's brief stops would cut a collection into slivers.
-  is_gc <- tip %in% flame_tips[["gc"]]
-  in_gc <- c(FALSE, is_gc)[seq_along(tip)] & c(is_gc[-1], FALSE) & tip %in% flame_tips[["profiler"]]
-  tip[in_gc] <- flame_tips[["gc"]]
-  tipped <- which(!is.na(tip))
-  tips <- new_frame(list(name = tip[tipped], parent = spans$record[tipped]))
-  tip_node <- group_numbers(tips)
-  spans$record[tipped] <- nrow(tree$nodes) + tip_node
-  tips <- take_rows(tips, !duplicated(tip_node))
-  tips$depth <- pmax(0L, tree$nodes$depth[tips$parent], na.rm = TRUE) + 1L
-  nodes <- stack_frames(list(tree$nodes, tips))
+  is_gc <- leaf %in% flame_leaves[["gc"]]
+  in_gc <- c(FALSE, is_gc)[seq_along(leaf)] &
+    c(is_gc[-1], FALSE) &
+    leaf %in% flame_leaves[["profiler"]]
+  leaf[in_gc] <- flame_leaves[["gc"]]
+  has_leaf <- which(!is.na(leaf))
+  leaves <- new_frame(list(name = leaf[has_leaf], parent = spans$record[has_leaf]))
+  leaf_node <- group_numbers(leaves)
+  spans$record[has_leaf] <- nrow(tree$nodes) + leaf_node
+  leaves <- take_rows(leaves, !duplicated(leaf_node))
+  leaves$depth <- pmax(0L, tree$nodes$depth[leaves$parent], na.rm = TRUE) + 1L
+  nodes <- stack_frames(list(tree$nodes, leaves))
 
   # Nested frames share their ends. In eighths of a microsecond, a viewer's sums of doubles are exact.
   spans <- spans[c("lane", "start", "end", "record")]

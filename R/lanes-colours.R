@@ -17,12 +17,10 @@ category_colours <- c(
   api = "#8894AC"
 )
 
-span_categories <- function() {
-  names(category_colours)
-}
+span_categories <- names(category_colours)
 
 category_codes <- function(categories) {
-  match(categories, span_categories())
+  match(categories, span_categories)
 }
 
 # What a legend calls each category.
@@ -43,16 +41,33 @@ category_titles <- c(
   api = "CUDA call"
 )
 
-# The category_codes() of a frame's rows, by `kind`, `method` and perhaps `memtransferdir`.
+# A legend's entries. By default each is a square of its colour.
+new_legend <- function(labels, colours, pch = 15) {
+  n <- length(labels)
+  new_frame(list(label = unname(labels), colour = rep_len(colours, n), pch = rep_len(pch, n)))
+}
+
+category_legend <- function(categories) {
+  shown <- intersect(span_categories, categories)
+  unique(new_legend(category_titles[shown], unname(category_colours[shown])))
+}
+
+# Each operation's category_codes(), by its `kind`, `method` and perhaps `memtransferdir`.
 operation_categories <- function(operations) {
   kind <- as.factor(operations$kind)
   by_kind <- c("kernel", "other copy", "memset")[match(levels(kind), operation_kinds, 1L)]
-  codes <- category_codes(by_kind)[kind]
-  codes[is.na(codes)] <- category_codes("kernel")
+  codes <- known_or(category_codes(by_kind)[kind], category_codes("kernel"))
   copies <- which(codes == category_codes("other copy"))
   direction <- copy_directions(operations$method[copies], operations[["memtransferdir"]][copies])
   codes[copies] <- category_codes(c("to device", "to host", "other copy"))[known_or(direction, 3L)]
   codes
+}
+
+# Okabe and Ito's colours, for series that need only to be told apart.
+series_colours <- c("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#4D4D4D")
+
+paler <- function(colours, strength = 0.4) {
+  grDevices::rgb(t(255 - strength * (255 - grDevices::col2rgb(colours))), maxColorValue = 255)
 }
 
 # Black or white, whichever reads better on each of `fills`.

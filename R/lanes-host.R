@@ -1,7 +1,7 @@
 # R's lane: what R was doing, and on which line.
 
 # Neighbours with one cause and one stack are one span. `timelines` is run_timelines(x), or NULL.
-# With `moments`, on the lanes' shared clock, each span stands for the time nearest to one of them.
+# Given `moments` on the lanes' clock, it looks only at those, and each stands for the time around it.
 host_lanes <- function(x, timelines = NULL, moments = NULL) {
   runs <- as.character(host_runs(x))
   if (length(runs) == 0) {
@@ -17,20 +17,12 @@ host_lanes <- function(x, timelines = NULL, moments = NULL) {
       pieces_around(timeline, moments - offsets[[run]], tables[[run]]$states)
     }
     pieces <- join_neighbours(pieces, group_numbers(pieces[c("cause", "stack")]))
-    with_columns(pieces, list(run = factor(run, levels(run_factor(x)))))
+    with_columns(pieces, list(run = factor(run, names(offsets)), thread = 0L))
   }))
-  stack <- rows_in(x, "stacks", pieces)
-  new_lane_set(
-    "R",
-    list(run = pieces$run, thread = integer(nrow(pieces))),
-    list(
-      start = pieces$start,
-      end = pieces$end,
-      label = known_or(stack_labels(table_of(x, "stacks"))[stack], "(unknown)"),
-      category = category_codes(pieces$cause),
-      stack = stack
-    )
-  )
+  pieces$stack <- rows_in(x, "stacks", pieces)
+  pieces$label <- known_or(stack_labels(table_of(x, "stacks"))[pieces$stack], "(unknown)")
+  pieces$category <- category_codes(pieces$cause)
+  new_lane_set("R", pieces)
 }
 
 host_runs <- function(x) {
@@ -39,7 +31,7 @@ host_runs <- function(x) {
   runs[tabulate(samples$run, nlevels(runs))[runs] > 0 & all(has_table(x, timeline_tables))]
 }
 
-# A collection shows however brief it is, so the middle of each is a moment too.
+# A garbage collection must show however brief it is, so the middle of each is added to `moments`.
 pieces_around <- function(timeline, moments, states) {
   states <- in_time_order(states)
   collections <- midpoints(states$start)[utils::head(states$state, -1) %in% "gc"]
@@ -60,11 +52,11 @@ join_neighbours <- function(spans, key, gap = 0) {
   joined
 }
 
-# Each frame's line of the user's, or else function of the user's, or else innermost function.
+# For each frame: the user's line, or else the user's function, or else the innermost function.
 stack_labels <- function(stacks) {
-  places <- user_locations(stacks)
+  locations <- user_locations(stacks)
   tree <- call_tree(stacks)
-  called <- known_or(places$rfunction, tree$name[tree$of_frame])
+  called <- known_or(locations$rfunction, tree$name[tree$of_frame])
   unlined <- ifelse(is.na(called), "(top level)", paste0(called, "()"))
-  as.character(ifelse(has_known_line(places), place_labels(places), unlined))
+  as.character(ifelse(has_known_line(locations), place_labels(locations), unlined))
 }

@@ -2,85 +2,95 @@
 
 lane_kinds <- c("R", "range", "api", "stream")
 
-lane_columns <- list(
-  run = NA_character_,
-  device = NA_integer_,
-  kind = NA_character_,
-  thread = NA_integer_,
-  depth = NA_integer_,
-  streamid = NA_integer_
-)
+# The columns that tell lanes of one kind apart.
+thread_keys <- c("run", "thread", "depth")
+stream_keys <- c("run", "device", "streamid")
 
-span_columns <- list(
-  lane = NA_integer_,
-  start = NA_real_,
-  end = NA_real_,
-  label = NA_character_,
-  category = NA_integer_,
-  row = NA_integer_,
-  stack = NA_integer_,
-  record = NA_integer_
-)
+span_columns <- c("start", "end", "label", "category", "row", "stack", "record", "lane")
 
-# Returns list(lanes, spans, offsets). What has no start time is left out.
+# Returns list(lanes, spans). What has no start time is left out.
 #
-# `lanes` has `lane_columns` and a `label`, from top to bottom. A call inside another, as the
-# driver's is inside the runtime's, has a greater `depth`.
+# `lanes` has the keys above, a `kind` and a `label`, from top to bottom. A call inside another, as
+# the driver's is inside the runtime's, has a greater `depth`.
 #
-# `spans` has `span_columns`, in no order. `category` is a factor of `span_categories()`. `row` is
-# the row of `x` that the span is, or the first that it launched. `stack` is a row of table `stacks`,
-# and `record` of table `api` or `ranges`. Times include `offsets`, which has a value for each run.
-# A caller that has worked out R's lanes gives them as `host`.
+# `spans` has `span_columns`, in no order. `category` is a factor of `span_categories`. `row` is the
+# row of `x` that the span is, or the first that it launched. `stack` is a row of table `stacks`, and
+# `record` of table `api` or `ranges`. Times include run_offsets(). `host` is the set of R's lanes.
 timeline_lanes <- function(x, host = host_lanes(x)) {
-  offsets <- run_offsets(x)
-  sets <- list(host, span_lanes(x, "range"), span_lanes(x, "api"), stream_lanes(x))
-  sets <- Filter(Negate(is.null), sets)
+  sets <- Filter(length, list(host, span_lanes(x, "range"), span_lanes(x, "api"), stream_lanes(x)))
   n_before <- cumsum(c(0L, vapply(sets, function(set) nrow(set$lanes), 1L)))
   lanes <- stack_frames(lapply(sets, `[[`, "lanes"))
-  top_down <- lane_order(lanes)
-  lanes <- with_lane_labels(take_rows(lanes, top_down))
+  kind <- match(lanes$kind, lane_kinds)
+  top_down <- order(lanes$run, kind, lanes$thread, lanes$depth, lanes$device, lanes$streamid)
+  lanes <- take_rows(lanes, top_down)
+  lanes$label <- lane_labels(lanes, length(unique(lanes$device[lanes$kind == "stream"])) > 1)
 
   spans <- stack_frames(Map(sets, n_before[seq_along(sets)], f = function(set, n) {
-    set$spans$lane <- order(top_down)[set$spans$lane + n]
-    with_columns(set$spans, span_columns)[names(span_columns)]
+    replace(set$spans, "lane", list(order(top_down)[set$spans$lane + n]))
   }))
-  spans$category <- structure(spans$category, levels = span_categories(), class = "factor")
+  spans$category <- structure(spans$category, levels = span_categories, class = "factor")
+  offsets <- unname(run_offsets(x))[lanes$run]
   if (any(offsets != 0)) {
-    shift <- unname(offsets[as.character(lanes$run)])[spans$lane]
-    spans[c("start", "end")] <- list(spans$start + shift, spans$end + shift)
+    spans[c("start", "end")] <- lapply(spans[c("start", "end")], `+`, offsets[spans$lane])
   }
-  list(lanes = lanes, spans = spans, offsets = offsets)
+  list(lanes = lanes, spans = spans)
 }
 
-# One kind's list(lanes, spans). `keys` has the columns that tell each span's lane.
-new_lane_set <- function(kind, keys, spans) {
-  lane <- group_numbers(keys)
-  lanes <- take_rows(new_frame(keys), first_of_groups(lane))
-  lanes <- with_columns(lanes, replace(lane_columns, "kind", kind))[names(lane_columns)]
-  list(lanes = lanes, spans = with_columns(new_frame(spans, length(lane)), list(lane = lane)))
+# One kind's list(lanes, spans). Spans that differ in the columns `keys` are in different lanes.
+new_lane_set <- function(kind, spans, keys = c("run", "thread")) {
+  spans$lane <- group_numbers(spans[keys])
+  lanes <- with_columns(take_rows(spans[keys], first_of_groups(spans$lane)), list(kind = kind))
+  list(lanes = lanes, spans = spans[intersect(span_columns, names(spans))])
 }
 
-lane_order <- function(lanes) {
-  kind <- match(lanes$kind, lane_kinds)
-  order(lanes$run, kind, lanes$thread, lanes$depth, lanes$device, lanes$streamid)
+stream_lanes <- function(x) {
+  used <- c(stream_keys, "start", "gputime", "name", "method", "kind", "stack", "memtransferdir")
+  spans <- new_frame(.subset(x, intersect(used, names(x))))
+  spans <- with_columns(spans, list(streamid = NA_integer_, row = seq_len(nrow(x))))
+  spans$run <- run_factor(x)
+  spans <- take_rows(spans, is.finite(spans$start))
+  spans$end <- spans$start + known_or(as_amounts(spans$gputime), 0)
+  spans$label <- map_distinct(as.character(spans$name), short_names)
+  spans$category <- operation_categories(spans)
+  spans$stack <- rows_in(x, "stacks", spans)
+  new_lane_set("stream", spans, stream_keys)
 }
 
-with_lane_labels <- function(lanes) {
+# `kind` is "range" or "api".
+span_lanes <- function(x, kind) {
+  deepest_call <- 3L
+  spans <- spans_of(x, kind)
+  if (kind == "api") {
+    spans$depth <- pmin(spans$depth, deepest_call)
+  }
+  spans$label <- spans$name
+  spans$category <- rep(category_codes(kind), nrow(spans))
+  spans$row <- rows_in(x, "operations", spans)
+  spans$stack <- rows_in(x, "stacks", spans)
+  new_lane_set(kind, spans, thread_keys)
+}
+
+# The rows of table `memory` that are shown, on the lanes' clock.
+timed_memory <- function(x) {
+  memory <- with_columns(timed_rows(x, "memory"), list(inuse = NA_real_))
+  memory$start <- memory$start + unname(run_offsets(x))[memory$run]
+  memory
+}
+
+lane_labels <- function(lanes, names_device) {
   numbered <- function(text, number, is_wanted = TRUE) {
     ifelse(is_wanted & !is.na(number), sprintf(text, as.character(number)), "")
   }
-  n_devices <- length(unique(lanes$device[lanes$kind == "stream"]))
   label <- unname(c(R = "R", range = "Ranges", api = "CUDA calls", stream = "GPU")[lanes$kind])
   label[lanes$kind == "api" & lanes$depth > 1] <- "Inner calls"
   label[!is.na(lanes$streamid)] <- "Stream"
-  lanes$label <- paste0(
+  paste0(
     label,
     numbered(" %s", lanes$streamid),
     numbered(" %s", lanes$depth, lanes$depth > ifelse(lanes$kind == "api", 2, 1)),
     numbered(", thread %s", lanes$thread, lanes$thread != 0),
-    numbered(", device %s", lanes$device, n_devices > 1)
+    numbered(", device %s", lanes$device, names_device)
   )
-  lanes
 }
 
 # What a timeline of `x` leaves out, or would mislead about.

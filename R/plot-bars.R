@@ -1,49 +1,44 @@
-# The sums of `values` in a matrix, with a row for each `bar` and a column for each of
-# span_categories(). `category` has their codes.
-bar_values <- function(values, bar, category) {
-  n_bars <- max(bar)
-  categories <- span_categories()
-  sums <- sum_by(values, bar + n_bars * (category - 1), n_bars * length(categories))
-  matrix(pmax(sums, 0), n_bars, dimnames = list(NULL, categories))
-}
+# Plots with a row for each bar. Their `rows` have a `label` and its `tail` for fit_text(), and the
+# `figures` that follow the bar.
 
 # How many rows of text, up to `n`, the figure has room for.
 rows_that_fit <- function(n, n_notes = 0) {
   min(floor(n), max(1, floor(graphics::par("fin")[2] / line_height()) - 9 - n_notes))
 }
 
-# Draws the `n` longest bars. `bars` is list(values, labels, figures): bar_values(), and the text
-# before and after each. It may have `ticks`, `notes`, a `legend` in place of the categories', and a `tail`
-# for fit_text().
-draw_bars <- function(bars, n, title, main) {
-  with_figure({
-    line <- line_height()
-    n <- rows_that_fit(min(n, nrow(bars$values)), length(bars[["notes"]]))
-    rows <- utils::head(order(-rowSums(bars$values)), n)
-    values <- bars$values[rows, , drop = FALSE]
-    used <- colnames(values)[colSums(values) > 0]
-    layout <- new_layout(
-      title,
-      main,
-      bars[["legend"]] %||% category_legend(used),
-      c(hidden_note(nrow(bars$values), length(rows)), bars[["notes"]]),
-      left = max(text_width(bars$labels[rows])),
-      right = max(text_width(bars$figures[rows])),
-      tallest = 2.2 * line * length(rows)
-    )
-    xlim <- limits_from_zero(rowSums(values))
-    y <- seq_along(rows)
-    open_plot(layout, xlim, c(length(rows), 0) + 0.5)
-    draw_x_axis((bars[["ticks"]] %||% duration_ticks)(xlim), grid = FALSE)
-    draw_row_labels(y, bars$labels[rows], rep_len(bars[["tail"]] %||% 0, nrow(bars$values))[rows])
-    left <- numeric(length(rows))
-    for (category in used) {
-      right <- left + values[, category]
-      draw_bar(left, right, y - 0.36, y + 0.36, category_colours[[category]])
-      left <- right
-    }
-    draw_figures(left, y, bars$figures[rows])
-  })
+# A row is at most `row_lines` lines of text high.
+open_rows <- function(title, main, legend, notes, rows, ticks, row_lines) {
+  widths <- lapply(rows[c("label", "figures")], function(text) max(text_width(text)))
+  tallest <- row_lines * line_height() * nrow(rows)
+  layout <- new_layout(title, main, legend, notes, widths$label, widths$figures, tallest)
+  open_plot(layout, ticks$limits, c(nrow(rows), 0) + 0.5)
+  draw_x_axis(ticks, gridlines = FALSE)
+  draw_row_labels(seq_len(nrow(rows)), rows$label, rows$tail)
+}
+
+# Rows for draw_bars(). Each of `amounts` is added to its `bar`, under its category's code.
+new_bars <- function(amounts, bar, category, ...) {
+  n_bars <- max(bar)
+  sums <- sum_by(amounts, bar + n_bars * (category - 1), n_bars * length(span_categories))
+  sums <- matrix(pmax(sums, 0), n_bars, dimnames = list(NULL, span_categories))
+  with_columns(as.data.frame(sums), list(total = rowSums(sums), ...))
+}
+
+# Draws the `n` longest bars.
+draw_bars <- function(bars, n, title, main, has_legend, notes = NULL, ticks = duration_ticks) {
+  rows <- take_rows(bars, utils::head(order(-bars$total), rows_that_fit(n, length(notes))))
+  used <- span_categories[colSums(rows[span_categories]) > 0]
+  legend <- if (has_legend) category_legend(used)
+  notes <- c(hidden_note(nrow(bars), nrow(rows)), notes)
+  open_rows(title, main, legend, notes, rows, ticks(limits_from_zero(rows$total)), 2.2)
+  y <- seq_len(nrow(rows))
+  left <- numeric(nrow(rows))
+  for (category in used) {
+    right <- left + rows[[category]]
+    draw_bar(left, right, y - 0.36, y + 0.36, category_colours[[category]])
+    left <- right
+  }
+  draw_figures(left, y, rows$figures)
 }
 
 # Its border keeps a bar of less than a pixel in sight.
@@ -54,13 +49,13 @@ draw_bar <- function(left, right, top, bottom, colour) {
 
 # Text to the right of `x`, as far as the figure's edge.
 draw_figures <- function(x, y, figures) {
-  gap <- x_inches(line_height() / 4)
-  room <- (graphics::grconvertX(1, "nfc") - x - gap) / x_inches(1)
+  gap <- xinch(line_height() / 4)
+  room <- (graphics::grconvertX(1, "nfc") - x - gap) / xinch(1)
   draw_text(x + gap, y, fit_text(figures, room), col = ink[["faint"]])
 }
 
-hidden_note <- function(n_all, n_shown, which = "largest") {
-  if (n_all > n_shown) {
-    sprintf("The %s %s of %s are shown.", format_count(n_shown), which, format_count(n_all))
-  }
+time_figures <- function(times, shares, counts = NULL) {
+  counts <- if (!is.null(counts)) paste0(", ", format_count(counts), "\u00d7")
+  shares <- format_known(shares, ", %s", format_share(shares))
+  ifelse(is.na(times), "no time", paste0(format_time(times), shares, counts))
 }

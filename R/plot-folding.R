@@ -2,50 +2,36 @@
 # label share a row, and those with none are left out. Returns each lane's label.
 fold_lanes <- function(lanes, n, run_titles) {
   labels <- lanes$label
-  has_runs <- length(unique(lanes$run)) > 1
-  in_run <- function(labels) {
-    if (has_runs) ifelse(is.na(labels), NA, paste0(run_titles[lanes$run], ": ", labels)) else labels
-  }
-  fits <- function(labels) length(unique(stats::na.omit(in_run(labels)))) <= n
-
+  prefixes <- if (length(unique(lanes$run)) > 1) paste0(run_titles[lanes$run], ": ")
+  in_run <- function(labels) replace(paste0(prefixes, labels), is.na(labels), NA)
+  fits <- function(labels) length(setdiff(in_run(labels), NA)) <= n
+  # Each fold gives new labels to some `rows` of the lanes.
+  leave_out <- function(is_unwanted) list(rows = which(is_unwanted), labels = NA)
+  others <- which(lanes$thread != 0)
+  titles <- c(api = "CUDA calls, other threads", range = "Ranges, other threads")
+  host_kinds <- if (any(lanes$kind == "stream")) c("api", "range", "R")
   folds <- c(
-    fold_threads,
-    leave_out(lanes$kind == "range" & lanes$depth > 3),
-    lapply(2^seq_len(ceiling(log2(nrow(lanes)))), fold_streams),
-    leave_out(lanes$kind == "range" & lanes$depth > 1),
-    if (any(lanes$kind == "stream")) {
-      lapply(list("api", "range", "R"), function(kind) leave_out(lanes$kind == kind))
-    }
+    list(list(rows = others, labels = titles[lanes$kind[others]])),
+    list(leave_out(lanes$kind == "range" & lanes$depth > 3)),
+    lapply(2^seq_len(ceiling(log2(nrow(lanes)))), fold_streams, lanes),
+    list(leave_out(lanes$kind == "range" & lanes$depth > 1)),
+    lapply(host_kinds, function(kind) leave_out(lanes$kind == kind))
   )
   for (fold in folds) {
     if (!fits(labels)) {
-      labels <- fold(labels, lanes)
+      labels[fold$rows] <- fold$labels
     }
   }
   if (fits(labels)) in_run(labels) else fold_neighbours(in_run(labels), lanes, n)
 }
 
-leave_out <- function(is_unwanted) {
-  force(is_unwanted)
-  function(labels, lanes) replace(labels, is_unwanted, NA)
-}
-
-fold_threads <- function(labels, lanes) {
-  others <- which(lanes$thread != 0)
-  titles <- c(api = "CUDA calls, other threads", range = "Ranges, other threads")
-  replace(labels, others, titles[lanes$kind[others]])
-}
-
 # A fold that puts each device's streams together, `size` at a time.
-fold_streams <- function(size) {
-  force(size)
-  function(labels, lanes) {
-    rows <- which(!is.na(lanes$streamid))
-    device <- group_numbers(lanes[c("run", "device")])[rows]
-    group <- group_numbers(list(device, (repetitions(device) - 1) %/% size))
-    numbers <- number_range("Stream", lanes$streamid[rows], group)
-    replace(labels, rows, paste0(numbers, sub("^[^,]*", "", lanes$label[rows])))
-  }
+fold_streams <- function(size, lanes) {
+  rows <- which(!is.na(lanes$streamid))
+  device <- group_numbers(lanes[c("run", "device")])[rows]
+  group <- group_numbers(list(device, (repetitions(device) - 1) %/% size))
+  numbers <- number_range("Stream", lanes$streamid[rows], group)
+  list(rows = rows, labels = paste0(numbers, sub("^[^,]*", "", lanes$label[rows])))
 }
 
 # The last resort, for very many runs or devices.

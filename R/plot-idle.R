@@ -22,42 +22,32 @@
 #' plot(cudaOccupancy(blockDim = 32, registers = 40, computeCapability = "9.0"))
 #' plot(cudaCompare(info, info[info$method != "memcpyDtoH", ]))
 plot.CUDAIdleTime <- function(x, n = 15, main = NULL, ...) {
-  if (!all(c("cause", "idletime", "share", "run", "device") %in% names(x))) {
-    return(plot(as.data.frame(x), main = main, ...))
-  }
-  chkDots(...)
-  check_bar_count(n)
-  if (nrow(x) == 0) {
-    draw_nothing("No idle time to show.", main)
-  } else {
-    draw_bars(idle_bars(x), n, "Why the GPU was idle, and its share of the wall time", main)
-  }
-  invisible(x)
+  is_intact <- all(idle_columns %in% names(x))
+  plot_result(x, n, main, ..., is_intact = is_intact, draw = draw_idle_times)
 }
 
-idle_bars <- function(x) {
-  # A process that launched nothing, as a cluster's caller, has no GPU to leave idle.
-  is_bystander <- is.na(x$device) & !all(is.na(x$device))
-  x <- take_rows(x, !is_bystander)
-  places <- place_labels(x, Inf)
+draw_idle_times <- function(x, n, main) {
+  if (nrow(x) == 0) {
+    return(draw_nothing("No idle time to show.", main))
+  }
+  # A process that launched nothing, such as a cluster's caller, has no GPU to leave idle.
+  has_no_gpu <- is.na(x$device) & !all(is.na(x$device))
+  x <- take_rows(x, !has_no_gpu)
+  has_runs <- length(unique(x$run)) > 1
+  where <- place_labels(x, Inf)
   labels <- paste0(
-    if (length(unique(x$run)) > 1) sprintf("run %d: ", as.factor(x$run)),
+    if (has_runs) sprintf("run %d: ", as.factor(x$run)),
     if (length(unique(x$device)) > 1) sprintf("device %s: ", x$device),
-    places %||% category_titles[as.character(x$cause)]
+    where %||% category_titles[as.character(x$cause)]
   )
   bar <- group_numbers(list(labels))
-  values <- bar_values(x$idletime, bar, category_codes(x$cause))
-  list(
-    values = values,
-    labels = labels[!duplicated(bar)],
-    figures = time_figures(rowSums(values), sum_by(x$share, bar, max(bar))),
-    notes = c(
-      if (length(unique(x$run)) > 1) {
-        "Runs that share a GPU each give a cause for the same idle time."
-      },
-      if (any(is_bystander)) "Runs that launched nothing are left out."
-    ),
-    legend = if (is.null(places)) category_legend(NULL),
-    tail = if ("call" %in% names(x)) 1 else 0
+  tail <- as.double("call" %in% names(x))
+  bars <- new_bars(x$idletime, bar, category_codes(x$cause), label = unique(labels), tail = tail)
+  bars$figures <- time_figures(bars$total, sum_by(x$share, bar, nrow(bars)))
+  notes <- c(
+    if (has_runs) "Runs that share a GPU each give a cause for the same idle time.",
+    if (any(has_no_gpu)) "Runs that launched nothing are left out."
   )
+  title <- "Why the GPU was idle, and its share of the wall time"
+  draw_bars(bars, n, title, main, has_legend = !is.null(where), notes)
 }

@@ -1,97 +1,67 @@
 #' @rdname plot.CUDAIdleTime
 #' @export
 plot.CUDAOccupancy <- function(x, n = 4, main = NULL, ...) {
-  if (!is_intact_occupancy(x)) {
-    return(plot(as.data.frame(x), main = main, ...))
-  }
-  chkDots(...)
-  check_bar_count(n)
-  if (all(is.na(x$occupancy))) {
-    draw_nothing("No launches whose occupancy is known.", main)
-  } else {
-    with_figure(draw_occupancy(occupancy_curves(x, n), main))
-  }
-  invisible(x)
+  plot_result(x, n, main, ..., is_intact = is_intact_occupancy(x), draw = draw_occupancy)
 }
 
 block_sizes <- seq(32, 1024, 32)
 
-# A curve is a kernel with its registers and shared memory. Each of the `n` lowest is
-# list(launches, occupancy): its distinct rows of `x`, and its occupancy at `block_sizes`.
-occupancy_curves <- function(x, n) {
+# There is a curve for each kernel with its registers and shared memory. Returns the distinct
+# launches in `x`, lowest first, each with the number of its `curve`.
+curve_launches <- function(x) {
   keys <- setdiff(intersect(c("name", shape_columns), names(x)), "blockDim")
   rows <- which(!is.na(x$occupancy) & !duplicated(group_numbers(.subset(x, c(keys, "blockDim")))))
   launches <- take_rows(x, rows[order(x$occupancy[rows])])
-  curves <- split(launches, group_numbers(launches[keys]))
-  shown <- lapply(unname(curves[seq_len(min(n, length(curves)))]), function(own) {
-    shape <- structure(own[1, ], limits = limits_of(x), most_threads = attr(x, "most_threads"))
-    list(launches = own, occupancy = occupancy_if(shape, blockDim = block_sizes)$occupancy)
-  })
-  structure(shown, n_all = length(curves))
+  with_columns(launches, list(curve = group_numbers(launches[keys])))
 }
 
-draw_occupancy <- function(curves, main) {
-  firsts <- stack_frames(lapply(curves, function(curve) curve$launches[1, ]))
-  launches <- stack_frames(lapply(curves, `[[`, "launches"))
-  colours <- rep_len(series_colours, length(curves))
-  capabilities <- unique(firsts$computeCapability)
-  legend <- stack_frames(list(
-    new_legend(curve_labels(firsts, length(capabilities) > 1), colours),
+# The occupancy at each of `block_sizes`, for one launch of `x`.
+occupancy_curve <- function(launch, x) {
+  shape <- structure(launch, limits = limits_of(x), most_threads = attr(x, "most_threads"))
+  occupancy_if(shape, blockDim = block_sizes)$occupancy
+}
+
+draw_occupancy <- function(x, n, main) {
+  if (all(is.na(x$occupancy))) {
+    return(draw_nothing("No launches whose occupancy is known.", main))
+  }
+  every <- curve_launches(x)
+  launches <- take_rows(every, utils::head(order(every$curve), sum(every$curve <= n)))
+  firsts <- take_rows(launches, first_of_groups(launches$curve))
+  colours <- rep_len(series_colours, nrow(firsts))
+  legend <- rbind(
+    new_legend(curve_labels(firsts), colours),
     new_legend(c("current size", "best size"), ink[["text"]], c(19, 5))
-  ))
-  ticks <- list(at = 0:4 / 4, labels = format_share(0:4 / 4, 0L))
-  layout <- new_layout(
-    paste0(
-      "Theoretical occupancy",
-      if (length(capabilities) == 1) paste(" on compute capability", capabilities)
-    ),
-    main,
-    legend,
-    c(
-      if (nrow(launches) == 1) occupancy_sentence(launches),
-      hidden_note(attr(curves, "n_all"), length(curves), "lowest")
-    ),
-    left = max(text_width(ticks$labels))
+  )
+  notes <- c(
+    if (nrow(launches) == 1) occupancy_sentence(launches),
+    hidden_note(max(every$curve), nrow(firsts), "lowest")
   )
   xlim <- c(0, 1.02 * max(block_sizes, launches$blockDim))
-  open_plot(layout, xlim, c(0, 1.05))
   threads <- 128 * 0:8 * ceiling(max(launches$blockDim) / 1024)
-  threads <- threads[threads <= xlim[2]]
-  draw_x_axis(list(at = threads, labels = format_count(threads), title = "Threads in a block"))
-  draw_y_axis(ticks)
-  for (i in rev(seq_along(curves))) {
-    graphics::lines(block_sizes, curves[[i]]$occupancy, col = colours[i], lwd = 2, lty = i)
+  x_ticks <- whole_ticks(xlim, "Threads in a block", threads)
+  y_ticks <- list(limits = c(0, 1.05), at = 0:4 / 4, labels = format_share(0:4 / 4, 0L))
+  open_axes(occupancy_title(firsts), main, legend, notes, x_ticks, y_ticks)
+  for (i in rev(firsts$curve)) {
+    occupancy <- occupancy_curve(firsts[i, ], x)
+    graphics::lines(block_sizes, occupancy, col = colours[i], lwd = 2, lty = i)
   }
-  graphics::points(
-    firsts$bestBlockDim,
-    firsts$bestOccupancy,
-    pch = 5,
-    col = colours,
-    cex = 2,
-    lwd = 2
-  )
-  fills <- rep(colours, vapply(curves, function(curve) nrow(curve$launches), 1L))
-  graphics::points(
-    launches$blockDim,
-    launches$occupancy,
-    pch = 21,
-    bg = fills,
-    col = "white",
-    cex = 1.7
-  )
+  best <- firsts[c("bestBlockDim", "bestOccupancy")]
+  graphics::points(best, pch = 5, col = colours, cex = 2, lwd = 2)
+  current <- launches[c("blockDim", "occupancy")]
+  graphics::points(current, pch = 21, bg = colours[launches$curve], col = "white", cex = 1.7)
 }
 
-curve_labels <- function(shapes, has_capability) {
+curve_labels <- function(shapes) {
   paste0(
     if ("name" %in% names(shapes)) paste0(short_names(shapes$name), ": "),
-    format_count(shapes$registers),
-    " registers",
+    sprintf("%s registers", format_count(shapes$registers)),
     ifelse(
       shapes$sharedMemBytes > 0,
       sprintf(", %s shared", format_bytes(shapes$sharedMemBytes)),
       ""
     ),
-    if (has_capability) paste(" on", shapes$computeCapability)
+    if (length(unique(shapes$computeCapability)) > 1) paste(" on", shapes$computeCapability)
   )
 }
 

@@ -1,10 +1,10 @@
-# Bins spans of time into columns of pixels. A span shows in every column that it touches, and its
-# share of a column is the share of that column's probes, evenly spaced moments, that it covers.
+# Bins spans into columns of pixels. Each column has evenly spaced moments, its probes. A span shows
+# in every column that it touches, and fills as much of a column as it covers of its probes.
 
 probes_per_pixel <- 16
 
-# Columns across `inches`: each at least a pixel of the device, and a line that can be seen on paper.
-new_grid <- function(xlim, inches) {
+# A raster is the columns across `inches`. Each is at least a pixel wide, and can be seen on paper.
+new_raster <- function(xlim, inches) {
   n <- max(1, floor(inches * columns_per_inch()))
   list(from = xlim[1], to = xlim[2], n = n, width = diff(xlim) / n)
 }
@@ -14,53 +14,38 @@ columns_per_inch <- function() {
   dpi / ceiling(dpi / 150)
 }
 
-pixel_edges <- function(grid) {
-  grid$from + grid$width * (0:grid$n)
+pixel_edges <- function(raster) {
+  raster$from + raster$width * (0:raster$n)
 }
 
 # The probes, and one beyond each edge.
-probe_times <- function(grid) {
-  grid$from + grid$width / probes_per_pixel * (seq(0, grid$n * probes_per_pixel + 1) - 0.5)
+probe_times <- function(raster) {
+  raster$from + raster$width / probes_per_pixel * (seq(0, raster$n * probes_per_pixel + 1) - 0.5)
 }
 
-# Keeps choose(table, duration, keys) of the operations, ranges and calls. Rows that differ in `keys`,
-# of which the first is the run, are drawn in different lanes or colours.
-thin_profile <- function(x, choose) {
+# Keeps only the operations, ranges and calls that change the picture on this raster: some thousands.
+visible_profile <- function(x, raster) {
+  from <- as.double(raster$from - run_offsets(x))
+  scale <- c(1 / raster$width, raster$n, probes_per_pixel)
   change_tables(x, function(table, name) {
     if (!name %in% c("operations", span_tables) || !is.numeric(table[["start"]])) {
       return(table)
     }
-    keys <- .subset(
-      table,
-      intersect(c("run", "thread", "depth", "device", "streamid"), names(table))
-    )
-    if (name == "operations") {
-      keys[c("thread", "depth")] <- NULL
-      keys$category <- operation_categories(table)
+    # Rows that differ in these keys are drawn in different lanes or colours.
+    keys <- if (name == "operations") {
+      c(table[intersect(stream_keys, names(table))], list(operation_categories(table)))
+    } else {
+      table[intersect(thread_keys, names(table))]
     }
-    extent <- schema_of(name)$time[2]
+    keys <- lapply(keys, function(key) if (typeof(key) == "integer") key else match(key, key))
+    duration <- table[[schema_of(name)$time[2]]] %||% numeric(nrow(table))
+    duration <- as.double(if (name == "ranges") duration - table$start else duration)
+    rows <- .Call(rcuda_c_visible_rows, as.double(table$start), duration, keys, from, scale)
+    # A run with no rows left would not be shown.
     take_rows(
       table,
-      choose(table, if (extent == "end") table$end - table$start else table[[extent]], keys)
+      if (anyNA(table$start)) sort(union(rows, which(!duplicated(table$run)))) else rows
     )
-  })
-}
-
-# A profile of some thousands of rows, whose spans look on this grid as those of `x` do.
-visible_profile <- function(x, grid) {
-  offsets <- run_offsets(x)[levels(run_factor(x))]
-  as_codes <- function(key) if (typeof(key) == "integer") key else match(key, unique(key))
-  thin_profile(x, function(table, duration, keys) {
-    rows <- .Call(
-      rcuda_c_visible_rows,
-      as.double(table$start),
-      as.double(duration %||% numeric(nrow(table))),
-      lapply(keys, as_codes),
-      as.double(grid$from - offsets),
-      as.double(c(1 / grid$width, grid$n, probes_per_pixel))
-    )
-    # A run with no rows left would not be shown.
-    if (anyNA(table$start)) sort(union(rows, which(!duplicated(table$run)))) else rows
   })
 }
 
@@ -71,28 +56,35 @@ count_cover <- function(first, last, n) {
 }
 
 # For spans in view: the first and last column that each touches.
-pixel_ranges <- function(spans, grid) {
-  first <- pmin(floor((spans$start - grid$from) / grid$width) + 1, grid$n)
-  list(first = first, last = pmax(first, ceiling((spans$end - grid$from) / grid$width)))
+pixel_ranges <- function(spans, raster) {
+  first <- pmin(floor((spans$start - raster$from) / raster$width) + 1, raster$n)
+  list(first = first, last = pmax(first, ceiling((spans$end - raster$from) / raster$width)))
 }
 
-in_view <- function(spans, grid) {
-  take_rows(spans, spans$start <= grid$to & (spans$end > grid$from | spans$start >= grid$from))
+in_view <- function(spans, raster) {
+  take_rows(
+    spans,
+    spans$start <= raster$to & (spans$end > raster$from | spans$start >= raster$from)
+  )
 }
 
 # Each column's share of time in `spans`, or NA where none touches it.
-pixel_shares <- function(spans, grid) {
-  probe <- function(times) floor((times - grid$from) * (probes_per_pixel / grid$width) + 0.5)
-  covered <- count_cover(probe(spans$start) + 1, probe(spans$end), grid$n * probes_per_pixel) > 0
-  touched <- pixel_ranges(spans, grid)
+pixel_shares <- function(spans, raster) {
+  probe <- function(times) floor((times - raster$from) * (probes_per_pixel / raster$width) + 0.5)
+  covered <- count_cover(probe(spans$start) + 1, probe(spans$end), raster$n * probes_per_pixel) > 0
+  touched <- pixel_ranges(spans, raster)
   shares <- colMeans(matrix(covered, probes_per_pixel))
-  replace(shares, count_cover(touched$first, touched$last, grid$n) == 0, NA)
+  replace(shares, count_cover(touched$first, touched$last, raster$n) == 0, NA)
 }
 
 # A matrix of one lane's heights, from 0 to 1, with a row for each pixel and a column for each
 # category. Those in `always_seen` have at least the height `least` wherever they are.
-pixel_heights <- function(spans, grid, least, always_seen) {
-  shares <- lapply(split(spans[c("start", "end")], spans$category, drop = TRUE), pixel_shares, grid)
+pixel_heights <- function(spans, raster, least, always_seen) {
+  shares <- lapply(
+    split(spans[c("start", "end")], spans$category, drop = TRUE),
+    pixel_shares,
+    raster
+  )
   shares <- do.call(cbind, shares)
   floors <- !is.na(shares) & (colnames(shares) %in% always_seen)[col(shares)]
   shares[floors & vapply(seq_len(ncol(floors)), \(i) is_lone(floors[, i]), floors[, 1])] <- 1
@@ -108,11 +100,11 @@ is_lone <- function(is_marked) {
   count_cover(at - reach, at + reach, length(is_marked)) <= 3
 }
 
-# Fills each column from `base` to its `top`, where that is known. A polygon for each stretch leaves
-# none of the seams that a PDF viewer shows between rectangles.
-draw_columns <- function(grid, base, top, colour) {
+# Fills each column from `base` to its `top`, where that is known. Neighbouring columns make one
+# polygon, because PDF viewers show seams between rectangles.
+draw_columns <- function(raster, base, top, colour) {
   steps <- rle(replace(top, is.na(top), Inf))
-  edges <- pixel_edges(grid)[cumsum(c(1, steps$lengths))]
+  edges <- pixel_edges(raster)[cumsum(c(1, steps$lengths))]
   is_filled <- is.finite(steps$values)
   left <- edges[-length(edges)]
   right <- edges[-1]
@@ -122,8 +114,4 @@ draw_columns <- function(grid, base, top, colour) {
   x <- rbind(left, left, right, right, NA)[is_corner]
   y <- rbind(base, steps$values, steps$values, base, NA)[is_corner]
   graphics::polygon(x, y, col = colour, border = NA)
-}
-
-paler <- function(colours, strength = 0.4) {
-  grDevices::rgb(t(255 - strength * (255 - grDevices::col2rgb(colours))), maxColorValue = 255)
 }

@@ -5,76 +5,59 @@ precisions <- c(FP32 = "f", FP64 = "d")
 # Returns a function of counters' names that gives, for each row, the first that has a value.
 counter_reader <- function(operations) {
   function(...) {
-    values <- rep(NA_real_, nrow(operations))
-    for (column in Filter(is.numeric, .subset(operations, intersect(c(...), names(operations))))) {
-      values <- either(values, column)
-    }
-    values
+    columns <- Filter(is.numeric, .subset(operations, intersect(c(...), names(operations))))
+    Reduce(known_or, columns, rep(NA_real_, nrow(operations)))
   }
 }
 
-either <- function(values, otherwise) {
-  ifelse(is.na(values), otherwise, values)
+instruction_metric <- function(unit, letter, operation) {
+  sprintf("%s__sass_thread_inst_executed_op_%s%s_pred_on", unit, letter, operation)
 }
 
-# Nsight Compute's own sections give rates for each cycle, and may give twice that of the FMAs alone.
+# Nsight Compute's own sections give rates per cycle. For FMAs they may give only twice the rate.
 count_flops <- function(letter, counter, cycles) {
   count <- function(operation) {
-    metric <- paste0(
-      c("smsp", "sm"),
-      "__sass_thread_inst_executed_op_",
-      letter,
-      operation,
-      "_pred_on"
-    )
+    metric <- instruction_metric(c("smsp", "sm"), letter, operation)
     alias <- sprintf("flop_count_%sp_%s", chartr("f", "s", letter), operation)
     counter(paste0(metric, ".sum"), alias) |>
-      either(counter(paste0(metric, ".sum.per_cycle_elapsed")) * cycles) |>
-      either(counter(sprintf("derived__%s_x2", metric[1])) * cycles / 2)
+      known_or(counter(paste0(metric, ".sum.per_cycle_elapsed")) * cycles) |>
+      known_or(counter(sprintf("derived__%s_x2", metric[1])) * cycles / 2)
   }
   count("add") + count("mul") + 2 * count("fma")
 }
 
-# For each operation: its `seconds`, DRAM `bytes`, flops in `FP32` and `FP64`, the `tensor` cores'
-# share of its time, and the device's peak rates in `DRAM_peak`, `FP32_peak` and `FP64_peak`.
+# For each operation: its `seconds`, DRAM `bytes`, flops in `FP32` and `FP64`, and the `tensor` cores'
+# share of its time, as `counts`. `peaks` has the GPU's peak rates for `DRAM`, `FP32` and `FP64`.
 roofline_counts <- function(operations) {
   counter <- counter_reader(operations)
   clock <- counter("sm__cycles_elapsed.avg.per_second", "smsp__cycles_elapsed.avg.per_second")
-  seconds <- either(operations$gputime / 1e6, counter("sm__cycles_elapsed.avg") / clock)
+  seconds <- known_or(operations$gputime / 1e6, counter("sm__cycles_elapsed.avg") / clock)
   flops <- lapply(precisions, count_flops, counter, clock * seconds)
   peaks <- lapply(precisions, function(letter) {
-    metric <- sprintf("sm__sass_thread_inst_executed_op_%sfma_pred_on", letter)
+    metric <- instruction_metric("sm", letter, "fma")
     fmas <- counter(paste0(metric, ".sum.peak_sustained"))
-    clock * either(2 * fmas, counter(sprintf("derived__%s_x2", metric)))
+    clock * known_or(2 * fmas, counter(sprintf("derived__%s_x2", metric)))
   })
+  dram_peak <- counter("dram__bytes.sum.peak_sustained") *
+    counter("dram__cycles_elapsed.avg.per_second")
+  read <- counter("dram__bytes_read.sum", "dram__bytes_op_read.sum", "dram_read_bytes")
+  written <- counter("dram__bytes_write.sum", "dram__bytes_op_write.sum", "dram_write_bytes")
   bytes <- counter("dram__bytes.sum") |>
-    either(counter("dram__bytes.sum.per_second") * seconds) |>
-    either(
-      counter("dram__bytes_read.sum", "dram__bytes_op_read.sum", "dram_read_bytes") +
-        counter("dram__bytes_write.sum", "dram__bytes_op_write.sum", "dram_write_bytes")
-    )
-  tensor <- counter(paste0(
-    "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_",
-    c("elapsed", "active")
-  ))
-  new_frame(c(
-    list(seconds = seconds, bytes = bytes, tensor = tensor / 100),
-    flops,
-    structure(peaks, names = paste0(names(peaks), "_peak")),
-    list(
-      DRAM_peak = counter("dram__bytes.sum.peak_sustained") *
-        counter("dram__cycles_elapsed.avg.per_second")
-    )
-  ))
+    known_or(counter("dram__bytes.sum.per_second") * seconds) |>
+    known_or(read + written)
+  tensor_metric <- "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_"
+  tensor <- counter(paste0(tensor_metric, c("elapsed", "active"))) / 100
+  counts <- c(list(seconds = seconds, bytes = bytes, tensor = tensor), flops)
+  list(counts = counts, peaks = c(list(DRAM = dram_peak), peaks))
 }
 
 # Returns list(kernels, ceilings, device, n_devices) for the device whose counted kernels took longest.
 # `kernels` has one row for each name, longest first, in the `precision` that most of its flops have.
 roofline <- function(x) {
-  operations <- as.data.frame(x)
-  counts <- roofline_counts(operations)
-  is_counted <- counts$seconds > 0 & !is.na(counts$bytes) & !is.na(either(counts$FP32, counts$FP64))
-  rows <- which(is_counted)
+  measured <- roofline_counts(x)
+  counts <- measured$counts
+  has_flops <- !is.na(counts$FP32) | !is.na(counts$FP64)
+  rows <- which(counts$seconds > 0 & !is.na(counts$bytes) & has_flops)
   if (length(rows) == 0) {
     stop_rcuda(
       "argument",
@@ -82,21 +65,14 @@ roofline <- function(x) {
       "Profile again with counters = \"roofline\", or with Nsight Compute's --set roofline and --page raw."
     )
   }
-  model <- table_of(x, "devices")$name[device_rows(x)[rows]]
-  device <- group_numbers(list(model, x$device[rows]))
-  is_chosen <- device == which.max(sum_by(counts$seconds[rows], device, max(device)))
-  counts <- take_rows(counts, rows[is_chosen])
-  ceilings <- vapply(
-    counts[paste0(c("DRAM", names(precisions)), "_peak")],
-    stats::median,
-    1,
-    na.rm = TRUE
-  )
-  names(ceilings) <- c("DRAM", names(precisions))
+  gpu_names <- table_of(x, "devices")$name[device_rows(x)]
+  device <- group_numbers(list(gpu_names[rows], x$device[rows]))
+  rows <- rows[device == which.max(sum_by(counts$seconds[rows], device, max(device)))]
+  ceilings <- vapply(take_rows(measured$peaks, rows), stats::median, 1, na.rm = TRUE)
   list(
-    kernels = roofline_kernels(counts, operations$name[rows[is_chosen]]),
+    kernels = roofline_kernels(take_rows(counts, rows), x$name[rows]),
     ceilings = ceilings[is.finite(ceilings) & ceilings > 0],
-    device = model[is_chosen][1],
+    device = gpu_names[rows[1]],
     n_devices = max(device)
   )
 }

@@ -1,6 +1,6 @@
 # Text on a plot. Sizes are inches, at the size that with_figure() has set.
 
-ink <- c(text = "#222222", faint = "#666666", grid = "#E4E4E4", lane = "#F6F6F6", alert = "#D55E00")
+ink <- c(text = "#222222", faint = "#666666", gridline = "#E4E4E4", lane = "#F6F6F6")
 
 line_height <- function() {
   graphics::par("cin")[2] * graphics::par("cex")
@@ -10,7 +10,7 @@ text_width <- function(text, ...) {
   graphics::strwidth(drawable(text), "inches", ...)
 }
 
-# One line of text that this device can draw. pdf() has a single byte for each letter, and warns of
+# One line of text that this graphics device can draw. pdf() has a single byte for each letter, and warns of
 # the letters that it lacks.
 drawable <- function(text) {
   text <- gsub("[[:cntrl:]]+", " ", as_utf8(text))
@@ -48,7 +48,7 @@ fit_text <- function(text, width, tail = 0, ...) {
   ifelse(is_whole, text, ifelse(n_kept < fewest_letters, "", shortened(n_kept)))
 }
 
-# The `tail` for kernels' names. A template's arguments say more than its own name does.
+# fit_text()'s `tail` for kernels' names, in which a template's arguments tell the most.
 name_tails <- function(names) {
   ifelse(grepl("<", names, fixed = TRUE, useBytes = TRUE), 0.7, 0.2)
 }
@@ -62,33 +62,20 @@ wrap_text <- function(sentences, width, ...) {
   }))
 }
 
-# The row of each of the things with these widths, when they fill rows from the left.
+# Fills rows of width `room` from the left with items of these widths, and returns each one's row.
 flow_rows <- function(widths, room) {
-  rows <- integer(length(widths))
-  row <- 1L
+  begins_row <- logical(length(widths))
   used <- 0
   for (i in seq_along(widths)) {
-    if (used > 0 && used + widths[i] > room) {
-      row <- row + 1L
-      used <- 0
-    }
-    rows[i] <- row
-    used <- used + widths[i]
+    begins_row[i] <- used > 0 && used + widths[i] > room
+    used <- widths[i] + if (begins_row[i]) 0 else used
   }
-  rows
+  1L + cumsum(begins_row)
 }
 
+#' @importFrom graphics xinch yinch
 draw_text <- function(x, y, text, adj = c(0, 0.5), col = ink[["text"]], ...) {
   if (length(text) > 0) {
     graphics::text(x, y, drawable(text), adj = adj, col = col, ...)
   }
-}
-
-# Inches as lengths on the plot's axes.
-x_inches <- function(inches) {
-  graphics::xinch(inches, warn.log = FALSE)
-}
-
-y_inches <- function(inches) {
-  graphics::yinch(inches, warn.log = FALSE)
 }

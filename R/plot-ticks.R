@@ -1,6 +1,6 @@
-# An axis's ticks as list(at, labels, title), at round numbers in human units.
+# An axis's ticks as list(limits, at, labels, title), at round numbers in readable units.
 
-# `units` are a thousand apart, and the first is `unit` of the axis's own.
+# Each of `units` is a thousand times the one before. The first has the length `unit` on the axis.
 scaled_ticks <- function(limits, units, title = "", unit = 1) {
   at <- pretty(limits, 6)
   slack <- 1e-9 * diff(limits)
@@ -12,7 +12,7 @@ scaled_ticks <- function(limits, units, title = "", unit = 1) {
   scaled <- at / unit / 1000^power
   decimals <- as.integer(max(0, ceiling(-log10(diff(scaled)[1]) - 1e-6)))
   labels <- paste0(sprintf("%.*f", decimals, scaled), units[power + 1])
-  list(at = at, labels = replace(labels, at == 0, "0"), title = title)
+  list(limits = limits, at = at, labels = replace(labels, at == 0, "0"), title = title)
 }
 
 duration_ticks <- function(limits, title = "") {
@@ -28,29 +28,36 @@ time_ticks <- function(limits) {
   base <- floor(limits[1] / step) * step
   decimals <- as.integer(max(0, 6 - log10(step)))
   ticks <- duration_ticks(limits - base, sprintf("Time after %.*f s", decimals, base / 1e6))
-  ticks$at <- ticks$at + base
-  ticks
+  replace(ticks, c("limits", "at"), list(limits, ticks$at + base))
 }
 
 byte_ticks <- function(limits) {
   scaled_ticks(limits, c(" B", " kB", " MB", " GB", " TB"))
 }
 
-count_ticks <- function(limits, title = "") {
-  scaled_ticks(limits, c("", "k", "M", "G", "T"), title)
+count_ticks <- function(limits) {
+  scaled_ticks(limits, c("", "k", "M", "G", "T"))
 }
 
 # For things that are numbered, such as SMs.
-whole_ticks <- function(limits, title = "") {
-  at <- unique(round(pretty(limits, 8)))
+whole_ticks <- function(limits, title = "", at = unique(round(pretty(limits, 8)))) {
   at <- at[at >= limits[1] & at <= limits[2]]
-  list(at = at, labels = format_count(at), title = title)
+  list(limits = limits, at = at, labels = format_count(at), title = title)
 }
 
 # For an axis of logarithms to base 10.
 decade_ticks <- function(limits, format, title = "") {
   at <- seq(ceiling(limits[1]), floor(limits[2]))
-  list(at = at, labels = format(10^at), title = title)
+  list(limits = limits, at = at, labels = format(10^at), title = title)
+}
+
+# `xlim`, with what it leaves open taken from `extent`.
+time_limits <- function(xlim, extent) {
+  limits <- known_or(as.double(xlim %||% extent), extent)
+  if (limits[1] < limits[2]) {
+    return(limits)
+  }
+  if (anyNA(xlim[1])) limits[2] - c(1, 0) else limits[1] + c(0, 1)
 }
 
 # From 0 to a little over the greatest of `values`.

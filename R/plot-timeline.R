@@ -13,68 +13,53 @@ plot_timeline <- function(x, xlim, main) {
       )
     )
   }
-  if (!has_start_times(x)) {
-    return(draw_nothing("No GPU operations to show.", main))
-  }
-  xlim <- time_limits(xlim, timeline_extent(x))
-  with_figure(draw_timeline(x, xlim, main))
+  with_figure(
+    if (has_start_times(x)) {
+      draw_timeline(x, time_limits(xlim, timeline_extent(x)), main)
+    } else {
+      draw_nothing("No GPU operations to show.", main)
+    }
+  )
 }
 
-# The lanes of `x`, and the spans to draw on `grid`. A call inside another goes to its lane, unnamed.
-visible_timeline <- function(x, grid) {
-  timeline <- timeline_lanes(visible_profile(x, grid), host_lanes(x, moments = probe_times(grid)))
-  spans <- in_view(timeline$spans, grid)
+# The lanes of `x`, and the spans to draw on `raster`. A call inside another goes to its lane, unnamed.
+visible_timeline <- function(x, raster, host = host_lanes(x, moments = probe_times(raster))) {
+  timeline <- timeline_lanes(visible_profile(x, raster), host)
+  spans <- in_view(timeline$spans, raster)
   is_inner <- timeline$lanes$kind == "api" & timeline$lanes$depth > 1
   spans$label[is_inner[spans$lane]] <- ""
   spans$lane <- cumsum(!is_inner)[spans$lane]
   list(lanes = take_rows(timeline$lanes, !is_inner), spans = spans)
 }
 
-# visible_timeline()'s lanes on any grid, found from one row for each.
-plotted_lanes <- function(x) {
-  firsts <- thin_profile(x, function(table, duration, keys) {
-    keys$is_timed <- if (anyNA(table$start)) is.na(table$start)
-    first_of_groups(group_numbers(keys))
-  })
-  runs <- host_runs(x)
-  host <- new_lane_set("R", list(run = runs, thread = integer(length(runs))), list())
-  lanes <- timeline_lanes(firsts, host)$lanes
-  take_rows(lanes, lanes$kind != "api" | lanes$depth == 1)
-}
-
-sampling_interval <- function(x) {
-  samples <- table_of(x, "samples")
-  stats::median(diff(samples$start[which(samples$trigger == "running")]))
-}
-
 draw_timeline <- function(x, xlim, main) {
-  line <- line_height()
-  # The pixels depend on the margins, and those on the lanes' labels.
-  lanes <- plotted_lanes(x)
+  # The raster depends on the margins, and those on the lanes' labels. So the lanes are found first,
+  # on a raster of one pixel and without R's spans, which are costly.
+  host <- new_lane_set("R", with_columns(new_frame(list(run = host_runs(x))), list(thread = 0L)))
+  lanes <- visible_timeline(x, new_raster(xlim, 0), host)$lanes
   labels <- fold_lanes(lanes, rows_that_fit(Inf), run_titles(x))
   rows <- unique(labels[!is.na(labels)])
   left <- max(text_width(rows))
-  grid <- new_grid(xlim, new_layout("", main, left = left)$size[1])
-  interval <- sampling_interval(x)
-  is_close <- "R" %in% lanes$kind && isTRUE(interval > diff(xlim) / 30)
-  spans <- visible_timeline(x, grid)$spans
-  emptiness <- empty_view_note(lanes, spans, xlim)
+  raster <- new_raster(xlim, plot_width(left))
+  visible <- visible_timeline(x, raster)
+  # `visible` lacks R's lane for a run that was not capturing during `xlim`.
+  lane <- match(paste(visible$lanes$run, visible$lanes$label), paste(lanes$run, lanes$label))
+  spans <- replace(visible$spans, "lane", list(lane[visible$spans$lane]))
+  is_stream <- lanes$kind == "stream"
+  is_empty <- any(is_stream) && !any(is_stream[spans$lane])
   spans <- take_rows(spans, !is.na(labels[spans$lane]))
 
-  layout <- new_layout(
-    timeline_title(x),
-    main,
-    category_legend(unique(spans$category)),
-    c(
-      omission_notes(x),
-      emptiness,
-      folding_note(nrow(lanes), length(rows)),
-      crowding_note(spans, grid),
-      if (is_close) sampling_note(interval)
-    ),
-    left = left,
-    tallest = 4.5 * line * length(rows)
+  notes <- c(
+    omission_notes(x),
+    # `xlim` is easily taken for seconds.
+    if (is_empty) sprintf("No GPU operation to show in these %s.", format_time(diff(xlim))),
+    if (length(rows) < nrow(lanes)) sprintf(folding_note, nrow(lanes), length(rows)),
+    crowding_note(spans, raster),
+    if ("R" %in% lanes$kind) sampling_note(table_of(x, "samples"), xlim)
   )
+  legend <- category_legend(unique(spans$category))
+  tallest <- 4.5 * line_height() * length(rows)
+  layout <- new_layout(timeline_title(x), main, legend, notes, left, tallest = tallest)
   open_plot(layout, xlim, c(length(rows), 0))
   gap <- 0.09
   tops <- seq_along(rows) - 1 + gap
@@ -85,6 +70,30 @@ draw_timeline <- function(x, xlim, main) {
   members <- split(seq_len(nrow(spans)), factor(labels, rows)[spans$lane])
   for (i in which(lengths(members) > 0)) {
     kind <- lanes$kind[match(rows[i], labels)]
-    draw_lane(take_rows(spans, members[[i]]), kind, grid, bottoms[i], tops[i])
+    draw_lane(take_rows(spans, members[[i]]), kind, raster, bottoms[i], tops[i])
   }
+}
+
+timeline_title <- function(x) {
+  if (nrow(x) == 0) {
+    return("No GPU operations")
+  }
+  devices <- table_of(x, "devices")
+  names <- setdiff(devices$name[devices$run %in% shown_runs(x)], NA)
+  paste(c(count_of(nrow(x), "GPU operation"), if (length(names) == 1) names), collapse = " on ")
+}
+
+folding_note <- "%d lanes are folded into %d, or left out. A taller device shows more."
+
+crowding_note <- function(spans, raster) {
+  is_tiny <- !is.na(spans$row) & spans$end - spans$start < raster$width
+  if (length(unique(pixel_ranges(take_rows(spans, is_tiny), raster)$first)) > raster$n / 5) {
+    "Where short spans crowd, the solid part of a lane is their share of the time."
+  }
+}
+
+sampling_note <- function(samples, xlim) {
+  interval <- stats::median(diff(samples$start[which(samples$trigger == "running")]))
+  note <- "Between CUDA calls, R's line is an estimate, from samples about %s apart."
+  if (isTRUE(interval > diff(xlim) / 30)) sprintf(note, format_time(interval))
 }

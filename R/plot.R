@@ -10,8 +10,8 @@
 #' | `"sm"` | a launch's blocks over time, or a counter, on each SM | the option `blocktimes`, or nvprof's counters |
 #' | `"roofline"` | each kernel's arithmetic against the device's ceilings | `counters = "roofline"` |
 #'
-#' Where a timeline has several spans in one pixel, the solid part of the column is the share of the
-#' time that they take, and the rest is pale. However short an operation is, its colour shows. Lanes
+#' Where a timeline has several spans in one pixel, the column is solid to the height of their share of
+#' the time, and pale above. However short an operation is, its colour shows. Lanes
 #' are folded together if the device is too low for them all. Runs that overlap by their clocks are
 #' lined up, and others each start at 0.
 #'
@@ -69,34 +69,12 @@ plot.CUDAProfileInfo <- function(
 #' @rdname plot.CUDAProfileInfo
 #' @export
 plot.CUDAProfileSummaryInfo <- function(x, n = 15, main = NULL, ...) {
-  if (!is_intact_summary(x)) {
-    return(plot(as.data.frame(x), main = main, ...))
-  }
-  chkDots(...)
-  check_bar_count(n)
-  draw_summary(x, n, main)
-  invisible(x)
+  plot_result(x, n, main, ..., is_intact = is_intact_summary(x), draw = draw_summary)
 }
 
 check_xlim <- function(xlim) {
   is_pair <- is.numeric(xlim) && length(xlim) == 2 && !any(is.infinite(xlim))
   if (!is.null(xlim) && (!is_pair || isTRUE(xlim[1] >= xlim[2]))) {
     stop_argument("xlim", "two times in microseconds, the earlier first", xlim)
-  }
-}
-
-check_bar_count <- function(n) {
-  check_number(n, "a number from 1", function(n) n >= 1)
-}
-
-# `xlim`, with what it leaves open taken from `extent`.
-time_limits <- function(xlim, extent) {
-  limits <- as.double(ifelse(is.na(xlim %||% c(NA, NA)), extent, xlim))
-  if (limits[1] < limits[2]) {
-    limits
-  } else if (!is.null(xlim) && is.na(xlim[1])) {
-    limits[2] - c(1, 0)
-  } else {
-    limits[1] + c(0, 1)
   }
 }

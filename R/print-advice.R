@@ -7,15 +7,14 @@ print.CUDAAdvice <- function(x, n = 5, width = cli::console_width(), ...) {
   if (!is_intact_advice(x)) {
     return(NextMethod())
   }
-  check_number(width, "a number of characters", is_whole)
+  check_width(width)
   findings <- once_for_all_runs(x)
   shown <- first_rows(findings, n)
-  blocks <- c(
-    lapply(seq_len(nrow(shown)), function(i) {
-      format_finding(take_rows(shown, i), sprintf("%d. ", i), width)
-    }),
-    list(format_hidden_rows(nrow(findings), nrow(shown)), format_sentences(attr(x, "notes"), width))
-  )
+  blocks <- lapply(seq_len(nrow(shown)), function(i) {
+    format_finding(take_rows(shown, i), sprintf("%d. ", i), width)
+  })
+  hidden <- format_hidden_rows(nrow(findings), nrow(shown))
+  blocks <- c(blocks, list(hidden, format_sentences(attr(x, "notes"), width)))
   lines <- unlist(lapply(Filter(length, blocks), c, ""))
   writeLines(if (length(lines) == 0) "No findings." else utils::head(lines, -1))
   invisible(x)
@@ -33,12 +32,11 @@ is_intact_advice <- function(x) {
 # Workers that do the same have the same findings. Each is shown once, with the `others` that have it.
 once_for_all_runs <- function(findings) {
   alike <- group_numbers(as.list(findings)[c("rule", "where", "fix")])
-  # One run's findings are never each other's copies: they are about two devices, or two overloads.
+  # Findings that look alike within one run are kept apart: they are about two devices or overloads.
   alike <- group_numbers(list(alike, repetitions(group_numbers(list(alike, findings$run)))))
   runs <- split(as.integer(findings$run), alike)
-  others <- lapply(unname(runs), function(runs) sort(setdiff(runs, runs[1])))
   shown <- take_rows(findings[advice_columns], !duplicated(alike))
-  shown$others <- others
+  shown$others <- lapply(unname(runs), function(runs) sort(setdiff(runs, runs[1])))
   if (length(setdiff(shown$device, NA)) == 1) {
     shown$device[] <- NA
   }
@@ -59,14 +57,19 @@ format_finding <- function(finding, label, width) {
   )
 }
 
-# Keeps a number with its unit. No text has a tilde between the two.
+# Keeps a number on one line with its unit, by joining them with a tilde while wrapping.
 wrap_figures <- function(text, width) {
   unit <- "(ns|.s|s|[kMGT]?B)\\b"
   lines <- strwrap(gsub(paste0("(\\d) ", unit), "\\1~\\2", text), width + 1)
   gsub(paste0("(\\d)~", unit), "\\1 \\2", lines)
 }
 
+format_saving <- function(share) {
+  format_share(share, as.integer(share < 0.01 & !is.na(share)))
+}
+
 saving_phrase <- function(finding) {
+  others <- finding$others[[1]]
   paste0(
     if (is.na(finding$saving)) {
       "the log has no times to estimate a saving by"
@@ -75,27 +78,19 @@ saving_phrase <- function(finding) {
     } else {
       paste("save about", format_time(finding$saving))
     },
-    if (isTRUE(finding$share > 0)) {
-      sprintf(
-        ", %s of the wall time",
-        format_share(finding$share, as.integer(finding$share < 0.01))
-      )
-    },
-    if (!is.na(finding$device)) paste(", on device", finding$device),
+    if (isTRUE(finding$share > 0)) sprintf(", %s of the wall time", format_saving(finding$share)),
+    format_known(finding$device, ", on device %s"),
     if (nlevels(finding$run) > 1) sprintf(", in run %d", as.integer(finding$run)),
-    if (length(finding$others[[1]]) > 0) {
-      sprintf("; likewise in %s", format_numbers(finding$others[[1]]))
-    }
+    if (length(others) > 0) paste("; likewise in", format_numbers(others))
   )
 }
 
 # The end of a printed profile.
 format_top_finding <- function(findings, width) {
   findings <- once_for_all_runs(findings)
-  if (nrow(findings) > 0) {
-    more <- if (nrow(findings) > 1) {
-      sprintf(" (cudaAdvice(x) has %s more)", format_count(nrow(findings) - 1))
-    }
+  n_more <- nrow(findings) - 1
+  if (n_more >= 0) {
+    more <- if (n_more > 0) sprintf(" (cudaAdvice(x) has %s more)", format_count(n_more))
     c("", paste0("What to change", more, ":"), format_finding(take_rows(findings, 1L), "", width))
   }
 }

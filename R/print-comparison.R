@@ -1,12 +1,7 @@
 #' @rdname cudaCompare
 #' @export
 print.CUDAComparison <- function(x, ...) {
-  if (is_intact_comparison(x)) {
-    writeLines(format(x, ...))
-  } else {
-    print(as.data.frame(x), ...)
-  }
-  invisible(x)
+  print_result(x, ..., is_intact = is_intact_comparison(x))
 }
 
 #' @rdname cudaCompare
@@ -15,7 +10,7 @@ format.CUDAComparison <- function(x, n = 20, width = cli::console_width(), ...) 
   if (!is_intact_comparison(x)) {
     return(format(as.data.frame(x), ...))
   }
-  check_number(width, "a number of characters", is_whole)
+  check_width(width)
   rows <- first_rows(x, n)
   totals <- attr(x, "totals")
   cells <- comparison_cells(rows)
@@ -37,21 +32,12 @@ is_intact_comparison <- function(x) {
 
 totals_sentence <- function(totals) {
   from_to <- function(times) {
-    ratio <- times[2] / times[1]
-    paste0(
-      sprintf("from %s to %s", format_time(times[1]), format_time(times[2])),
-      if (all(times > 0)) sprintf(" (%s times)", format_ratio(ratio))
-    )
+    ratio <- if (all(times > 0)) sprintf(" (%s times)", format_ratio(times[2] / times[1]))
+    paste0("from ", format_time(times[1]), " to ", format_time(times[2]), ratio)
   }
-  paste0(
-    if (anyNA(totals$gputime)) {
-      "A profile has no GPU times"
-    } else {
-      paste("GPU time went", from_to(totals$gputime))
-    },
-    if (!anyNA(totals$walltime)) paste(", and wall time", from_to(totals$walltime)),
-    "."
-  )
+  gpu <- if (!anyNA(totals$gputime)) paste("GPU time went", from_to(totals$gputime))
+  wall <- if (!anyNA(totals$walltime)) paste(", and wall time", from_to(totals$walltime))
+  paste0(gpu %||% "A profile has no GPU times", wall, ".")
 }
 
 job_sentences <- function(totals) {
@@ -63,13 +49,9 @@ job_sentences <- function(totals) {
   )[totals$processes > totals$jobs]
 }
 
-repeats_sentence <- function(n_runs, rows) {
-  if (any(n_runs > 1)) {
-    sprintf(
-      "Figures are for one run: the mean of %d before, and of %d after.",
-      n_runs[1],
-      n_runs[2]
-    )
+repeats_sentence <- function(jobs, rows) {
+  if (any(jobs > 1)) {
+    sprintf("Figures are for one run: the mean of %d before, and of %d after.", jobs[1], jobs[2])
   } else if (any(!is.na(rows$lower))) {
     "Intervals are from the launches of one run. For surer ones, rbind() several runs."
   } else if (!all(rows$change %in% c("came", "went"))) {

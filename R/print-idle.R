@@ -1,9 +1,8 @@
+idle_columns <- c("cause", "idletime", "share", "run", "device")
+
 #' @export
 print.CUDAIdleTime <- function(x, n = 20, width = cli::console_width(), ...) {
-  if (
-    nrow(x) == 0 ||
-      !identical(utils::tail(names(x), 5), c("cause", "idletime", "share", "run", "device"))
-  ) {
+  if (nrow(x) == 0 || !identical(utils::tail(names(x), length(idle_columns)), idle_columns)) {
     return(NextMethod())
   }
   rows <- first_rows(x, n)
@@ -12,16 +11,13 @@ print.CUDAIdleTime <- function(x, n = 20, width = cli::console_width(), ...) {
 }
 
 format_idle_times <- function(rows, width) {
-  where <- place_labels(rows, width - 32)
-  cells <- c(
-    if (nlevels(rows$run) > 1) list(run = format_count(as.integer(rows$run))),
-    if (length(unique(rows$device)) > 1) list(device = format_count(rows$device)),
-    list(
-      idletime = format_time(rows$idletime),
-      share = format_share(rows$share),
-      cause = as.character(rows$cause)
-    ),
-    if (!is.null(where)) list(where = where)
+  cells <- list(
+    run = if (nlevels(rows$run) > 1) format_count(as.integer(rows$run)),
+    device = if (length(unique(rows$device)) > 1) format_count(rows$device),
+    idletime = format_time(rows$idletime),
+    share = format_share(rows$share),
+    cause = as.character(rows$cause)
   )
+  cells$where <- place_labels(rows, width - 32)
   format_table(cells, names(cells)[length(cells)], width)
 }

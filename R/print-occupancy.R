@@ -14,17 +14,22 @@ is_intact_occupancy <- function(x) {
     all(vapply(.subset(x, setdiff(columns, c("computeCapability", "limiter"))), is.numeric, NA))
 }
 
+occupancy_title <- function(x) {
+  capabilities <- setdiff(x$computeCapability, NA)
+  capability <- if (length(capabilities) == 1) paste(" on compute capability", capabilities)
+  paste0("Theoretical occupancy", capability)
+}
+
 format_occupancy <- function(x, n, width) {
   rows <- first_rows(x, n)
   if (nrow(x) == 0) {
     return("No launches.")
   }
-  capabilities <- setdiff(x$computeCapability, NA)
-  text <- function(values) ifelse(is.na(values), "", as.character(values))
+  text <- function(values) known_or(as.character(values), "")
   best <- sprintf("%s (%s)", format_count(rows$bestBlockDim), format_share(rows$bestOccupancy, 0L))
   cells <- list(
     name = text(rows[["name"]]),
-    capability = if (length(capabilities) > 1) text(rows$computeCapability),
+    capability = if (length(setdiff(x$computeCapability, NA)) > 1) text(rows$computeCapability),
     threads = format_count(rows$blockDim),
     regs = format_count(rows$registers),
     shared = format_bytes(rows$sharedMemBytes),
@@ -34,10 +39,7 @@ format_occupancy <- function(x, n, width) {
     "blocks/SM" = format_count(rows$blocksPerSM)
   )
   c(
-    paste0(
-      "Theoretical occupancy",
-      if (length(capabilities) == 1) paste(" on compute capability", capabilities)
-    ),
+    occupancy_title(x),
     format_table(cells, if ("name" %in% names(x)) "name" else "limiter", width, fit_kernel_names),
     format_hidden_rows(nrow(x), nrow(rows))
   )

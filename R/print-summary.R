@@ -1,12 +1,7 @@
 #' @rdname summary.CUDAProfileInfo
 #' @export
 print.CUDAProfileSummaryInfo <- function(x, ...) {
-  if (is_intact_summary(x)) {
-    writeLines(format(x, ...))
-  } else {
-    print(as.data.frame(x), ...)
-  }
-  invisible(x)
+  print_result(x, ..., is_intact = is_intact_summary(x))
 }
 
 #' @rdname summary.CUDAProfileInfo
@@ -19,29 +14,20 @@ format.CUDAProfileSummaryInfo <- function(x, n = 20, width = cli::console_width(
     return("No GPU operations to summarise.")
   }
   rows <- first_rows(x, n)
-  cells <- if ("depth" %in% names(rows)) {
-    call_cells(rows)
-  } else {
-    c(group_cells(rows), figure_cells(rows))
-  }
+  is_by_call <- "depth" %in% names(rows)
+  cells <- if (is_by_call) call_cells(rows) else c(group_cells(rows), figure_cells(rows))
   fit <- if (names(cells)[1] == "name") fit_kernel_names else trim_text
   c(format_table(cells, names(cells)[1], width, fit), format_hidden_rows(nrow(x), nrow(rows)))
 }
 
-# A line's code needs the room more than its operations' spread does.
+# Lines and functions get no mean, min or max, because their code needs the room.
 figure_cells <- function(rows) {
-  totals <- list(
-    calls = format_count(rows$numCalls),
-    gputime = format_time(rows$gputime),
-    share = format_share(rows$share)
-  )
-  if ("waittime" %in% names(rows)) {
-    return(c(totals, list(waittime = format_time(rows$waittime))))
-  }
+  times <- if ("waittime" %in% names(rows)) "waittime" else c("mean", "min", "max")
   c(
-    totals,
-    lapply(rows[c("mean", "min", "max")], format_time),
-    list(throughput = format_throughput(rows$throughput))
+    list(calls = format_count(rows$numCalls), gputime = format_time(rows$gputime)),
+    list(share = format_share(rows$share)),
+    lapply(rows[times], format_time),
+    if (!"waittime" %in% times) list(throughput = format_throughput(rows$throughput))
   )
 }
 
@@ -69,32 +55,15 @@ group_cells <- function(rows) {
     # Other prints speak of a run by its number.
     keys$run <- paste0(as.integer(keys$run), ": ", keys$run)
   }
-  lapply(keys, function(key) ifelse(is.na(key), "(none)", as.character(key)))
+  lapply(keys, function(key) known_or(as.character(key), "(none)"))
 }
 
 call_cells <- function(rows) {
   list(
-    call = paste0(
-      strrep("  ", pmin(rows$depth, 12L)),
-      ifelse(is.na(rows$name), "(top level)", rows$name)
-    ),
+    call = paste0(strrep("  ", pmin(rows$depth, 12L)), known_or(rows$name, "(top level)")),
     calls = format_count(rows$numCalls),
     total = format_time(rows$gputime),
     self = format_time(rows$selftime),
     share = format_share(rows$share)
   )
-}
-
-# For a table's column. A template's arguments say more than its own name does, so that is cut first.
-fit_kernel_names <- function(names, width) {
-  fewest_letters <- 4
-  if (all(cli::ansi_nchar(names, "width") <= width)) {
-    return(names)
-  }
-  map_distinct(short_names(names), function(names) {
-    stem <- sub("<.*", "", names)
-    arguments <- substring(names, nchar(stem) + 1)
-    room <- pmax(width - cli::ansi_nchar(arguments, "width"), fewest_letters)
-    trim_text(paste0(mapply(trim_text, stem, room), arguments), width)
-  })
 }

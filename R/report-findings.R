@@ -4,10 +4,12 @@ idle_rule_causes <- c(idle_r = "R", idle_blocked = "blocked", idle_gc = "gc", lo
 
 findings_section <- function(x, findings, places, can_light) {
   has_rows <- lengths(findings$rows) > 0
-  # A finding on idle time also lights up that part of R's time on its line.
+  # A finding on idle time also lights up R's time with that cause on its line.
   cause <- category_codes(idle_rule_causes[findings$rule])
   place <- replace(match(findings$where, places$lines$label), has_rows & is.na(cause), NA)
   in_run <- if (nlevels(findings$run) > 1) sprintf(" in %s,", run_labels(x)[findings$run])
+  where <- light_button(can_light & (has_rows | !is.na(place)), element("code", findings$where))
+  heading <- element("h3", element("span", class = "rule", findings$rule), in_run, " ", where)
   items <- element(
     "li",
     `data-finding` = ifelse(can_light & has_rows, seq_along(has_rows), NA),
@@ -15,37 +17,21 @@ findings_section <- function(x, findings, places, can_light) {
     `data-category` = cause,
     `data-run` = as.integer(findings$run),
     saving_cells(findings),
-    element(
-      "div",
-      element(
-        "h3",
-        element("span", class = "rule", findings$rule),
-        in_run,
-        " ",
-        light_button(can_light & (has_rows | !is.na(place)), element("code", findings$where))
-      ),
-      element("p", class = "remark", findings$evidence),
-      element("p", findings$fix)
-    )
+    element("div", heading, remarks(findings$evidence), element("p", findings$fix))
   )
-  page_section(
-    "Advice",
-    if (nrow(findings) > 0) element("ol", class = "findings", joined(items)),
-    remarks(advice_notes(x, findings))
-  )
+  listed <- if (nrow(findings) > 0) container("ol", class = "findings", items)
+  page_section("Advice", listed, remarks(advice_notes(x, findings)))
 }
 
 saving_cells <- function(findings) {
-  is_known <- !is.na(findings$saving)
-  share <- sprintf(
-    " (%s of the run)",
-    format_share(findings$share, as.integer((findings$share < 0.01) %in% TRUE))
-  )
   element(
     "p",
     class = "saving",
-    element("small", ifelse(is_known, "save about ", "saving unknown")),
+    element("small", ifelse(is.na(findings$saving), "saving unknown", "save about ")),
     element("b", format_time(findings$saving)),
-    element("small", ifelse(is.na(findings$share), "", share))
+    element(
+      "small",
+      format_known(findings$share, " (%s of the run)", format_saving(findings$share))
+    )
   )
 }

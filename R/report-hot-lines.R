@@ -8,41 +8,34 @@ hot_line_section <- function(x, kernels, can_light) {
   if (nrow(lines) == 0) {
     return(NULL)
   }
+  headings <- element("th", class = c("text", NA, "words"), c("Code", "Samples", "Mostly"))
   page_section(
     "Hot lines",
     remarks("Where the kernels' warps were when they were sampled, and what they were doing."),
     page_table(
       "hot",
-      element("th", class = c("text", NA, "words"), c("Code", "Samples", "Mostly")),
-      hot_line_rows(utils::head(lines, most_rows), run_labels(x), kernels, can_light)
+      headings,
+      hot_line_rows(x, utils::head(lines, most_rows), kernels, can_light)
     ),
-    remarks(left_out_note(nrow(lines), most_rows, "cudaTable(x, \"hotlines\")"))
+    left_out_note(nrow(lines), most_rows, "cudaTable(x, \"hotlines\")")
   )
 }
 
-hot_line_rows <- function(lines, run_labels, kernels, can_light) {
+hot_line_rows <- function(x, lines, kernels, can_light) {
   own <- lapply(lines$kernel, function(name) which(kernels$name == name))
   can_light <- can_light & lengths(own) > 0
+  file <- sub(".*/", "", page_text(lines$file))
   where <- paste0(
-    if (length(run_labels) > 1) paste0(run_labels[lines$run], ", "),
+    if (nlevels(lines$run) > 1) paste0(run_labels(x)[lines$run], ", "),
     ifelse(lengths(own) > 0, kernels$label[vapply(own, `[`, 1L, 1)], page_text(lines$kernel)),
-    ifelse(
-      is.na(lines$line),
-      "",
-      sprintf(", %s:%d", sub(".*/", "", page_text(lines$file)), lines$line)
-    )
+    format_known(lines$line, ", %s", sprintf("%s:%d", file, lines$line))
   )
-  code <- ifelse(is.na(lines$code), "(no source)", lines$code)
+  code <- known_or(lines$code, "(no source)")
   element(
     "tr",
     `data-kernels` = ifelse(can_light, vapply(own, paste, "", collapse = " "), NA),
     element("td", class = "text", light_button(can_light, element("code", code)), remarks(where)),
-    element(
-      "td",
-      class = "bar gputime",
-      style = share_style(lines$share),
-      format_share(lines$share)
-    ),
+    bar_cell("gputime", lines$share, format_share(lines$share)),
     element("td", class = "words", lines$stall)
   )
 }

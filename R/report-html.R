@@ -15,6 +15,9 @@ page_text <- function(text) {
 }
 
 as_markup <- function(content) {
+  if (is.list(content)) {
+    return(unlist(lapply(content, as_markup), use.names = FALSE))
+  }
   if (inherits(content, "rcuda_html")) {
     return(unclass(content))
   }
@@ -32,16 +35,28 @@ element <- function(.name, ...) {
   arguments <- Filter(Negate(is.null), list(...))
   keys <- names(arguments) %||% character(length(arguments))
   attributes <- Map(keys[keys != ""], arguments[keys != ""], f = function(key, value) {
-    ifelse(is.na(value), "", paste0(" ", key, "=\"", as_markup(value), "\""))
+    format_known(value, paste0(" ", key, "=\"%s\""), as_markup(value))
   })
   content <- lapply(arguments[keys == ""], as_markup)
   pieces <- c(list("<", .name), attributes, ">", content, "</", .name, ">")
   html(do.call(paste0, c(unname(pieces), recycle0 = TRUE)))
 }
 
-# One piece of markup from many.
-joined <- function(..., separator = "\n") {
-  html(paste(unlist(lapply(list(...), as_markup)), collapse = separator))
+# One piece of markup from many, with each on a line.
+joined <- function(...) {
+  html(paste(as_markup(list(...)), collapse = "\n"))
+}
+
+# Pieces of markup side by side, vectorised as paste0() is.
+run_together <- function(...) {
+  html(do.call(paste0, unname(lapply(list(...), as_markup))))
+}
+
+# A single element, with each piece of its content on a line.
+container <- function(.name, ...) {
+  arguments <- list(...)
+  is_attribute <- nzchar(names(arguments) %||% character(length(arguments)))
+  do.call(element, c(.name, arguments[is_attribute], list(joined(arguments[!is_attribute]))))
 }
 
 markup_if <- function(is_wanted, wanted, other = "") {
@@ -53,19 +68,14 @@ section_id <- function(title) {
 }
 
 page_section <- function(title, ...) {
-  element(
-    "section",
-    id = section_id(title),
-    `aria-label` = title,
-    joined(element("h2", title), ...)
-  )
+  container("section", id = section_id(title), `aria-label` = title, element("h2", title), ...)
 }
 
 remarks <- function(sentences) {
   element("p", class = "remark", as.character(sentences))
 }
 
-# What the keyboard presses to light up a row's operations.
+# Where `can_light`, a button, so that the keyboard too can light up a row's operations.
 light_button <- function(can_light, content) {
   button <- element("button", type = "button", class = "light", `aria-pressed` = "false", content)
   markup_if(rep_len(can_light, length(button)), button, content)
@@ -80,16 +90,24 @@ share_style <- function(share) {
   ifelse(is.finite(share), paste0("--share:", plain_number(round(share, 4))), NA)
 }
 
+# A cell with `text` over a bar that fills `share` of it, in the colour of the column `figure`.
+bar_cell <- function(figure, share, text, ...) {
+  element("td", class = paste("bar", figure), style = share_style(share), ..., text)
+}
+
 # A narrow window scrolls the table, and not the page.
 page_table <- function(class, headings, rows) {
-  element(
-    "div",
-    class = "frame",
-    element(
-      "table",
-      class = class,
-      element("thead", element("tr", joined(headings))),
-      element("tbody", joined(rows))
-    )
-  )
+  head <- element("thead", container("tr", headings))
+  element("div", class = "frame", element("table", class = class, head, container("tbody", rows)))
+}
+
+colour_legend <- function(legend) {
+  items <- element("li", style = paste0("--colour:", legend$colour), legend$label)
+  container("ul", class = "legend", items)
+}
+
+left_out_note <- function(n_rows, most_rows, call) {
+  counts <- format_count(c(most_rows, n_rows))
+  note <- sprintf("These are the top %s of %s. %s has all.", counts[1], counts[2], call)
+  if (n_rows > most_rows) remarks(note)
 }

@@ -7,23 +7,20 @@ kernel_totals <- function(x) {
   weight <- replace(x$gputime, is.na(x$occupancy), NA)
   kernels$occupancy <- sum_by(x$occupancy * weight, kernel, nrow(kernels)) /
     sum_by(weight, kernel, nrow(kernels))
-  label <- short_names(as.character(kernels$name))
-  kernels$label <- replace(label, is.na(label), "(unnamed)")
+  kernels$label <- known_or(short_names(as.character(kernels$name)), "(unnamed)")
   kernels
 }
 
-kernel_table_columns <- function() {
-  list(
-    numCalls = list(title = "Calls", format = format_count),
-    gputime = list(title = "GPU time", format = format_time),
-    share = list(title = "Share", format = format_share),
-    mean = list(title = "Mean", format = format_time),
-    min = list(title = "Min", format = format_time),
-    max = list(title = "Max", format = format_time),
-    occupancy = list(title = "Occupancy", format = function(share) format_share(share, 0L)),
-    throughput = list(title = "Throughput", format = format_throughput)
-  )
-}
+kernel_table_columns <- list(
+  numCalls = list(title = "Calls", format = format_count),
+  gputime = list(title = "GPU time", format = format_time),
+  share = list(title = "Share", format = format_share),
+  mean = list(title = "Mean", format = format_time),
+  min = list(title = "Min", format = format_time),
+  max = list(title = "Max", format = format_time),
+  occupancy = list(title = "Occupancy", format = function(share) format_share(share, 0L)),
+  throughput = list(title = "Throughput", format = format_throughput)
+)
 
 kernel_section <- function(kernels, can_light) {
   most_rows <- 2000L
@@ -31,33 +28,26 @@ kernel_section <- function(kernels, can_light) {
     return(NULL)
   }
   shown <- utils::head(kernels, most_rows)
-  columns <- kernel_table_columns()
-  columns <- columns[vapply(shown[names(columns)], function(values) !all(is.na(values)), NA)]
+  has_values <- colSums(!is.na(shown[names(kernel_table_columns)])) > 0
+  columns <- kernel_table_columns[has_values]
   cells <- Map(columns, names(columns), f = function(column, name) {
-    element(
-      "td",
-      class = if (name == "share") "bar gputime",
-      style = if (name == "share") share_style(shown$share),
-      `data-value` = plain_number(shown[[name]]),
-      column$format(shown[[name]])
-    )
+    text <- column$format(shown[[name]])
+    value <- plain_number(shown[[name]])
+    if (name == "share") {
+      return(bar_cell("gputime", shown$share, text, `data-value` = value))
+    }
+    element("td", `data-value` = value, text)
   })
-  row <- list(
-    "tr",
-    `data-kernels` = if (can_light) seq_len(nrow(shown)),
-    name_cells(shown, can_light)
-  )
+  cells <- do.call(run_together, c(list(name_cells(shown, can_light)), cells))
+  rows <- element("tr", `data-kernels` = if (can_light) seq_len(nrow(shown)), cells)
   headings <- element(
     "th",
     class = c("text", rep(NA, length(columns))),
     `aria-sort` = ifelse(c("name", names(columns)) == "gputime", "descending", NA),
     element("button", type = "button", c("Name", vapply(columns, `[[`, "", "title")))
   )
-  page_section(
-    "Kernels",
-    page_table("sortable", headings, do.call(element, c(row, unname(cells)))),
-    remarks(left_out_note(nrow(kernels), most_rows, "summary(x)"))
-  )
+  note <- left_out_note(nrow(kernels), most_rows, "summary(x)")
+  page_section("Kernels", page_table("sortable", headings, rows), note)
 }
 
 name_cells <- function(kernels, can_light) {
@@ -69,15 +59,4 @@ name_cells <- function(kernels, can_light) {
     light_button(can_light, element("code", kernels$label)),
     markup_if(is_shortened, element("p", class = "full-name remark", kernels$name))
   )
-}
-
-left_out_note <- function(n_rows, most_rows, call) {
-  if (n_rows > most_rows) {
-    sprintf(
-      "These are the top %s of %s. %s has all.",
-      format_count(most_rows),
-      format_count(n_rows),
-      call
-    )
-  }
 }

@@ -1,4 +1,5 @@
-# The lines of the user's code that a profile met, and the text round them.
+# A place is a line of the user's code that a profile recorded. This file finds them, and
+# the text around them.
 
 context_lines <- 5L
 
@@ -9,26 +10,22 @@ source_places <- function(x, idle, waits) {
     return(NULL)
   }
   stacks <- table_of(x, "stacks")
-  frames <- user_locations(stacks)
-  has_line <- has_known_line(frames) & stacks$run %in% shown_runs(x)
-  first <- which(has_line)[!duplicated(frames$site[has_line])]
-  lines <- take_rows(frames[c("srcfile", "srcline", "code")], c(first, NA))
-  of_frame <- match(frames$site, frames$site[first], nrow(lines))
+  locations <- user_locations(stacks)
+  has_line <- has_known_line(locations) & stacks$run %in% shown_runs(x)
+  first <- which(has_line)[!duplicated(locations$site[has_line])]
+  lines <- take_rows(locations[c("srcfile", "srcline", "code")], c(first, NA))
+  of_frame <- match(locations$site, locations$site[first], nrow(lines))
 
-  total <- function(frame, times) {
-    if (is.null(frame)) {
-      return(rep(NA_real_, nrow(lines)))
-    }
-    place <- of_frame[rows_in(x, "stacks", frame)]
-    sum_by(times, replace(place, is.na(place), nrow(lines)), nrow(lines))
+  total <- function(table, times) {
+    place <- known_or(of_frame[rows_in(x, "stacks", table)], nrow(lines))
+    sum_by(table[[times]], place, nrow(lines))
   }
-  figures <- list(
-    label = place_labels(lines),
-    gputime = total(x, x$gputime),
-    waittime = total(waits, waits$duration),
-    idletime = total(idle, idle$duration)
-  )
-  list(lines = with_columns(lines, figures), of_frame = of_frame)
+  lines$place <- seq_len(nrow(lines))
+  lines$label <- place_labels(lines)
+  lines$gputime <- total(x, "gputime")
+  lines$waittime <- if (!is.null(waits)) total(waits, "duration")
+  lines$idletime <- if (!is.null(idle)) total(idle, "duration")
+  list(lines = lines, of_frame = of_frame)
 }
 
 # One file's listing, from the `lines` recorded in it: each row's `number`, `text` and `place`. If
@@ -49,12 +46,8 @@ file_listing <- function(text, lines) {
 # will be, and named by their paths there.
 unchanged_scripts <- function(x, verbatim) {
   stacks <- table_of(x, "stacks")
-  frames <- user_locations(stacks)
-  frames <- take_rows(
-    frames,
-    !is.na(frames$srcline) & !is.na(frames$srcfile) & stacks$run %in% shown_runs(x)
-  )
-  lines <- take_rows(frames, !duplicated(frames$site))
+  lines <- user_locations(stacks, which(stacks$run %in% shown_runs(x)))
+  lines <- take_rows(lines, !is.na(lines$srcline) & !is.na(lines$srcfile) & !duplicated(lines$site))
   paths <- unique(lines$srcfile)
   shown_paths <- if (verbatim) mask_secrets(paths) else without_home(mask_secrets(paths))
   scripts <- lapply(paths, function(path) {
@@ -79,7 +72,7 @@ unchanged_source <- function(path, lines) {
   if (all(mapply(is_recorded_as, text[lines$srcline], lines$code))) text
 }
 
-# A pipe or a device, which might never end, has no size.
+# The test of size also rules out pipes and special files, which might never end.
 is_readable_script <- function(path) {
   most_bytes <- 1e7
   if (!validUTF8(path) || !grepl("[.][Rr]$", path)) {
@@ -95,13 +88,13 @@ is_recorded_as <- function(line, code) {
     return(FALSE)
   }
   bytes <- charToRaw(gsub("^[ \t]+|[ \t]+$", "", line, useBytes = TRUE))
-  # Of a line that begins inside a string, only the part from the statement on is recorded.
+  # Of a line that begins inside a string, only the text from the statement on is recorded.
   after_quote <- cumsum(bytes %in% charToRaw("\"'")) > 0
   starts <- c(1, which(after_quote & bytes == charToRaw(code)[1]))
   recorded <- vapply(starts, FUN.VALUE = "", function(start) {
     trimws(as_utf8(rawToChar(utils::head(bytes[seq_along(bytes) >= start], recorded_bytes))))
   })
-  # A log has no secrets, and one from a Chrome trace no strings.
+  # Secrets are masked in every log, and all strings in one that was read from a Chrome trace.
   forms <- c(recorded, mask_secrets(recorded, "R"), mask_literals(recorded, "R"))
   page_text(trimws(as_utf8(code))) %in% page_text(forms)
 }

@@ -4,69 +4,52 @@ line_figures <- c(gputime = "GPU", waittime = "Waiting", idletime = "Idle")
 
 source_section <- function(x, places, scripts, can_light) {
   if (is.null(places)) {
-    return(page_section(
-      "Source",
-      remarks("There are no R lines here. profileCUDA() records them with the option 'rstack'.")
-    ))
+    note <- "There are no R lines here. profileCUDA() records them with the option 'rstack'."
+    return(page_section("Source", remarks(note)))
   }
-  lines <- with_columns(places$lines, list(place = seq_len(nrow(places$lines))))
-  figures <- Filter(function(times) !anyNA(times), lines[names(line_figures)])
+  lines <- places$lines
+  figures <- lines[intersect(names(line_figures), names(lines))]
   lines$has_time <- rowSums(figures) > 0
   listings <- source_listings(lines, scripts)
   if (length(listings) == 0) {
     return(NULL)
   }
   rows <- Map(listings, names(listings), f = function(listing, title) {
-    joined(
-      element("tr", element("th", class = "file", colspan = ncol(figures) + 2L, title)),
-      listing_rows(listing, figures, can_light & lines$has_time)
-    )
+    heading <- element("tr", element("th", class = "file", colspan = ncol(figures) + 2L, title))
+    joined(heading, listing_rows(listing, figures, can_light & lines$has_time))
   })
-  headings <- joined(
-    element("th", class = "number", "Line"),
-    element("th", class = "text", "Code"),
-    element("th", class = names(figures), line_figures[names(figures)])
+  titles <- c(number = "Line", text = "Code", line_figures[names(figures)])
+  note <- paste(
+    "GPU is the time of the work that a line launched.",
+    waiting_note(x),
+    if (can_light) "Click a line to light up its operations." else ""
   )
-  page_section(
-    "Source",
-    remarks(paste(
-      figures_note(x, names(figures)),
-      if (can_light) "Click a line to light up its operations." else ""
-    )),
-    page_table("listing", headings, do.call(joined, unname(rows)))
-  )
+  headings <- element("th", class = names(titles), titles)
+  page_section("Source", remarks(note), page_table("listing", headings, rows))
 }
 
-figures_note <- function(x, shown) {
-  paste(
-    "GPU is the time of the work that a line launched.",
-    if ("idletime" %in% shown) {
-      paste0(
-        "Waiting is how long R waited there for a busy GPU, and idle how long a GPU had nothing to do.",
-        if (length(unique(x$run)) > 1) " Runs that share a GPU divide its idle time between them."
-      )
-    } else {
-      switch(
-        idle_obstacle(x),
-        replayed = "For waiting and idle time, profile again with no counters.",
-        dropped = "With records missing, waiting and idle time are not known.",
-        "Waiting and idle time need a whole profile, made with the option 'rstack'."
-      )
-    }
+waiting_note <- function(x) {
+  switch(
+    idle_obstacle(x),
+    none = paste0(
+      "Waiting is how long R waited there for a busy GPU, and idle how long a GPU had nothing to do.",
+      if (length(unique(x$run)) > 1) " Runs that share a GPU divide its idle time between them."
+    ),
+    replayed = "For waiting and idle time, profile again with no counters.",
+    dropped = "With records missing, waiting and idle time are not known.",
+    "Waiting and idle time need a whole profile, made with the option 'rstack'."
   )
 }
 
 # A listing for each file in which time was spent, named by its title. Lines that have no number,
-# or only one within what was typed, go in the order in which they first ran.
+# or that were typed at the console, go in the order in which they first ran.
 source_listings <- function(lines, scripts) {
   unplaced <- nrow(lines)
   has_file <- !is.na(lines$srcline) & !lines$srcfile %in% c(NA, "<console>")
   paths <- unique(lines$srcfile[has_file & lines$has_time])
   files <- lapply(paths, function(path) {
-    file_listing(
-      scripts[[match(path, names(scripts))]],
-      take_rows(lines, has_file & lines$srcfile == path)
-    )
+    own <- take_rows(lines, has_file & lines$srcfile == path)
+    file_listing(scripts[[match(path, names(scripts))]], own)
   })
   titles <- sub(".*/", "", page_text(paths))
   titles <- ifelse(titles %in% titles[duplicated(titles)], page_text(paths), titles)
@@ -90,28 +73,18 @@ listing_rows <- function(listing, figures, can_light) {
   can_light <- can_light[listing$place] %in% TRUE
   cells <- Map(figures, names(figures), f = function(times, name) {
     times <- replace(times, times == 0, NA)[listing$place]
-    element(
-      "td",
-      class = paste("bar", name),
-      style = share_style(times / max(unlist(figures))),
-      format_time(times)
-    )
+    bar_cell(name, times / max(unlist(figures)), format_time(times))
   })
-  row <- list(
+  rows <- element(
     "tr",
     `data-place` = ifelse(can_light, listing$place, NA),
     element("td", class = "number", listing$number),
-    element("td", class = "text", light_button(can_light, element("code", listing$text)))
+    element("td", class = "text", light_button(can_light, element("code", listing$text))),
+    do.call(run_together, cells)
   )
-  gap <- element(
-    "tr",
-    class = "gap",
-    element("td", class = "number", title = "Lines left out", "\u22ee"),
-    element("td", colspan = ncol(figures) + 1L)
-  )
+  dots <- element("td", class = "number", title = "Lines left out", "\u22ee")
+  gap <- element("tr", class = "gap", dots, element("td", colspan = ncol(figures) + 1L))
   follows_gap <- (diff(c(0, listing$number)) > 1) %in% TRUE
-  joined(
-    html(paste0(markup_if(follows_gap, gap), do.call(element, c(row, unname(cells))))),
-    if (isTRUE(attr(listing, "n_lines") > max(listing$number))) gap
-  )
+  ends_in_gap <- isTRUE(attr(listing, "n_lines") > max(listing$number))
+  joined(run_together(markup_if(follows_gap, gap), rows), if (ends_in_gap) gap)
 }

@@ -16,7 +16,7 @@ timeline_json <- function(x, timeline, places, kernels, findings) {
     )),
     extent = round(1000 * range(timeline_extent(x), spans$start, spans$end, finite = TRUE)),
     categories = new_frame(list(
-      title = unname(category_titles[span_categories()]),
+      title = unname(category_titles),
       fill = unname(category_colours),
       ink = ink_on(category_colours)
     )),
@@ -36,23 +36,23 @@ timeline_json <- function(x, timeline, places, kernels, findings) {
   jsonlite::toJSON(json, auto_unbox = TRUE, digits = NA)
 }
 
-# By lane and start, each with its `place`, a row of `places$lines`.
+# The spans in order of lane and start, each with its `place`, a row of `places$lines`.
 page_spans <- function(timeline, places) {
   spans <- timeline$spans
   kind <- timeline$lanes$kind[spans$lane]
   spans$place <- places$of_frame[spans$stack] %||% rep(NA_integer_, nrow(spans))
   spans$place[is.na(spans$place) & kind != "range"] <- nrow(places$lines) %||% NA
   in_order <- function(spans) take_rows(spans, order(spans$lane, spans$start, method = "radix"))
-  host <- calm_host_spans(in_order(take_rows(spans, kind == "R")))
+  host <- smooth_host_spans(in_order(take_rows(spans, kind == "R")))
   # There is seldom room for the file's name as well, which the tooltip gives.
   code <- places$lines$code[host$place]
   host$label[!is.na(code)] <- code[!is.na(code)]
   in_order(stack_frames(list(host, take_rows(spans, kind != "R"))))
 }
 
-# R's lane would be shredded by its briefest calls, which have their own lane, and by the samples of
-# its stack. So the calls count as running, and a sample as whatever it interrupted.
-calm_host_spans <- function(host) {
+# Brief CUDA calls, which have their own lane, and samples of the stack would cut R's lane into tiny
+# pieces. So those calls count as running, and a sample as whatever it interrupted.
+smooth_host_spans <- function(host) {
   brief_us <- 100
   is_brief <- host$end - host$start < brief_us & duplicated(host$lane)
   is_sample <- is_brief & host$category == "profiler"
@@ -62,7 +62,7 @@ calm_host_spans <- function(host) {
 }
 
 # Whole numbers from 0, as all their lowest bytes, then all their next, and so on for as many as the
-# largest needs. Like bytes deflate best together.
+# largest needs. Bytes of the same rank compress best together.
 pack_numbers <- function(numbers) {
   numbers <- replace(as.double(numbers), !is.finite(numbers), 0)
   planes <- list()
@@ -77,19 +77,15 @@ pack_numbers <- function(numbers) {
 
 # Each distinct size or launch shape in words, as `text`, and which each row has.
 operation_details <- function(x) {
-  operations <- as.data.frame(x)
   shape <- grep("^(gridsize|threadblocksize|regperthread|memtransfersize|occupancy)", names(x))
-  group <- group_numbers(operations[shape])[seq_len(nrow(x))]
-  cells <- operation_cells(operations[!duplicated(group), , drop = FALSE])
-  forms <- c(
-    size = "%s",
-    grid = "grid %s",
-    block = "block %s",
-    regs = "%s registers",
-    occupancy = "%s occupancy"
+  group <- group_numbers(.subset(x, shape))[seq_len(nrow(x))]
+  cells <- operation_cells(take_rows(x, first_of_groups(group)))
+  formats <- c(", %s", ", grid %s", ", block %s", ", %s registers", ", %s occupancy")
+  cells <- cells[c("size", "grid", "block", "regs", "occupancy")]
+  phrases <- Map(
+    function(text, format) ifelse(text == "", "", sprintf(format, text)),
+    cells,
+    formats
   )
-  parts <- Map(forms, cells[names(forms)], f = function(form, text) {
-    ifelse(text == "", "", paste0(", ", sprintf(form, text)))
-  })
-  list(text = sub("^, ", "", do.call(paste0, unname(parts))), of_row = as.integer(group))
+  list(text = sub("^, ", "", do.call(paste0, unname(phrases))), of_row = as.integer(group))
 }

@@ -8,34 +8,22 @@ timeline_section <- function(x, timeline) {
     )
     return(if (nrow(x) > 0) page_section("Timeline", remarks(note)))
   }
-  categories <- intersect(span_categories(), unique(timeline$spans$category))
-  categories <- categories[!duplicated(category_titles[categories])]
-  panel <- element(
+  legend <- category_legend(unique(timeline$spans$category))
+  lanes <- element(
     "div",
-    id = "panel",
-    joined(
-      timeline_controls(),
-      element("canvas", id = "axis", `aria-hidden` = "true"),
-      element(
-        "div",
-        id = "lanes",
-        tabindex = "0",
-        role = "application",
-        `aria-label` = "Timeline",
-        `aria-describedby` = "keys",
-        lane_rows(x, timeline$lanes)
-      ),
-      colour_legend(category_colours[categories], category_titles[categories])
-    )
+    id = "lanes",
+    tabindex = "0",
+    role = "application",
+    `aria-label` = "Timeline",
+    `aria-describedby` = "keys",
+    lane_rows(x, timeline$lanes)
   )
+  axis <- element("canvas", id = "axis", `aria-hidden` = "true")
+  help <- element("p", id = "keys", class = "remark", timeline_help)
   # The panel is not inside the section, as it must be free to stay in view all down the page.
   joined(
-    page_section(
-      "Timeline",
-      element("p", id = "keys", class = "remark", timeline_help),
-      remarks(omission_notes(x))
-    ),
-    panel,
+    page_section("Timeline", help, remarks(omission_notes(x))),
+    container("div", id = "panel", timeline_controls(), axis, lanes, colour_legend(legend)),
     element("div", id = "outline", hidden = ""),
     element("div", id = "tooltip", role = "status")
   )
@@ -49,35 +37,23 @@ timeline_help <- paste(
 
 timeline_controls <- function() {
   button <- function(id, text, ...) element("button", type = "button", id = id, ..., text)
-  element(
+  lit <- element("span", id = "lit", role = "status")
+  zoom <- button("show-lit", "Zoom to them", hidden = "")
+  container(
     "div",
     class = "controls",
-    joined(
-      button("zoom-out", "\u2212", `aria-label` = "Zoom out"),
-      button("zoom-in", "+", `aria-label` = "Zoom in"),
-      button("show-all", "All"),
-      element("span", id = "shown", class = "remark"),
-      element(
-        "div",
-        id = "selection",
-        element("span", id = "lit", role = "status"),
-        button("show-lit", "Zoom to them", hidden = ""),
-        button("clear", "Clear", hidden = "")
-      )
-    )
+    button("zoom-out", "\u2212", `aria-label` = "Zoom out"),
+    button("zoom-in", "+", `aria-label` = "Zoom in"),
+    button("show-all", "All"),
+    element("span", id = "shown", class = "remark"),
+    element("div", id = "selection", lit, zoom, button("clear", "Clear", hidden = ""))
   )
 }
 
 lane_rows <- function(x, lanes) {
   runs <- table_of(x, "runs")
-  run <- match(lanes$run, runs$run)
-  host <- ifelse(is.na(runs$host), "", paste0(", on ", page_text(runs$host)))
-  headings <- element("h3", paste0(run_titles(x), host)[run])
-  rows <- element(
-    "div",
-    class = "lane",
-    element("span", title = lanes$label, lanes$label),
-    element("canvas")
-  )
-  joined(html(paste0(markup_if(nrow(runs) > 1 & !duplicated(run), headings), rows)))
+  titles <- paste0(run_titles(x), format_known(runs$host, ", on %s", page_text(runs$host)))
+  headings <- markup_if(nrow(runs) > 1 & !duplicated(lanes$run), element("h3", titles[lanes$run]))
+  labels <- element("span", title = lanes$label, lanes$label)
+  joined(run_together(headings, element("div", class = "lane", labels, element("canvas"))))
 }

@@ -2,16 +2,11 @@
 
 # The `busy` and `wall` time, summed over the GPUs. NULL if either is not known.
 gpu_use <- function(x) {
-  runs <- table_of(x, "runs")$run
   gpus <- gpu_loads(x)
   wall <- sum(gpus$walltime)
   if (!anyNA(gpus$busy) && isTRUE(wall > 0)) {
-    list(
-      busy = sum(gpus$busy),
-      wall = wall,
-      n_runs = length(runs),
-      has_several = wall > elapsed_time(x, runs %in% unique(x$run)) + 1
-    )
+    has_several <- wall > elapsed_time(x, table_of(x, "runs")$run %in% unique(x$run)) + 1
+    list(busy = sum(gpus$busy), wall = wall, has_several = has_several)
   }
 }
 

@@ -67,32 +67,30 @@ report_page <- function(x, scripts) {
   old <- options(cli.unicode = TRUE)
   on.exit(options(old))
 
-  host <- if (has_timeline(x)) run_timelines(x)
-  timeline <- timeline_lanes(x, host_lanes(x, host))
-  can_light <- nrow(timeline$spans) > 0
-  idle <- if (!is.null(host)) gpu_idle_times(x, host)
-  places <- source_places(x, idle, waits = if (!is.null(host)) waiting_times(x, host))
+  timelines <- if (has_timeline(x)) run_timelines(x)
+  lanes <- timeline_lanes(x, host_lanes(x, timelines))
+  can_light <- nrow(lanes$spans) > 0
+  idle <- if (!is.null(timelines)) gpu_idle_times(x, timelines)
+  places <- source_places(x, idle, waits = if (!is.null(timelines)) waiting_times(x, timelines))
   kernels <- kernel_totals(x)
-  findings <- advice_findings(x, host)
+  findings <- advice_findings(x, timelines)
   sections <- list(
     Advice = findings_section(x, findings, places, can_light),
     Source = source_section(x, places, scripts, can_light),
-    Timeline = timeline_section(x, timeline),
+    Timeline = timeline_section(x, lanes),
     Kernels = kernel_section(kernels, can_light),
     "Hot lines" = hot_line_section(x, kernels, can_light)
   )
   sections <- Filter(Negate(is.null), sections)
-  html_document(
-    joined(
-      report_header(x, idle, kernels, names(sections)),
-      element("main", do.call(joined, unname(sections)))
-    ),
-    if (can_light) timeline_json(x, timeline, places, kernels, findings)
-  )
+  body <- joined(report_header(x, idle, kernels, names(sections)), container("main", sections))
+  html_document(body, if (can_light) timeline_json(x, lanes, places, kernels, findings))
 }
 
 html_document <- function(body, json) {
-  script <- page_script()
+  # A page in one file cannot import, so the modules become one script.
+  script <- gsub("(?m)^import [^;]*;\n|^export ", "", page_files("js"), perl = TRUE)
+  # With no "<" in it, nothing in the data can end its element.
+  json <- gsub("<", "\\u003c", json, fixed = TRUE, useBytes = TRUE)
   policy <- sprintf(
     "default-src 'none'; script-src 'sha256-%s'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'",
     base64_sha256(script)
@@ -109,13 +107,7 @@ html_document <- function(body, json) {
     "</head>",
     "<body>",
     body,
-    # With no "<" in it, nothing in the data can end its element.
-    paste0(
-      "<script type=\"application/json\" id=\"spans\">",
-      gsub("<", "\\u003c", json, fixed = TRUE, useBytes = TRUE),
-      "</script>",
-      recycle0 = TRUE
-    ),
+    paste0("<script type=\"application/json\" id=\"spans\">", json, "</script>", recycle0 = TRUE),
     paste0("<script type=\"module\">", script, "</script>"),
     "</body>",
     "</html>"
@@ -128,11 +120,6 @@ page_files <- function(extension) {
   names <- list.files(folder, paste0("[.]", extension, "$"))
   paths <- file.path(folder, names[order(names == "main.js", names, method = "radix")])
   paste0(unlist(lapply(paths, readLines, encoding = "UTF-8")), "\n", collapse = "")
-}
-
-# A page in one file cannot import, so the modules become one.
-page_script <- function() {
-  gsub("(?m)^import [^;]*;\n|^export ", "", page_files("js"), perl = TRUE)
 }
 
 base64_sha256 <- function(text) {

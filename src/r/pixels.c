@@ -12,7 +12,7 @@ enum { BEFORE = -1, AFTER = -2, ON_A_PROBE = -3 };
 
 typedef struct {
   double pixels_per_us, n_pixels, probes_per_pixel;
-} pixel_grid;
+} raster_size;
 
 /* The span that stands for all those with one hash. `row` counts from 1, so 0 is none. */
 typedef struct {
@@ -20,15 +20,16 @@ typedef struct {
   int row;
 } slot;
 
-/* `start` is since the grid's left edge. A probe is in the middle of each equal part of a pixel. A
- * span that reaches in from before the edge is kept as if it were on one. */
-static int place_of(double start, double duration, const pixel_grid *grid) {
-  double left = start * grid->pixels_per_us;
-  double right = duration > 0 ? left + duration * grid->pixels_per_us : left;
+/* `start` is since the raster's left edge. A probe is in the middle of each equal slice of a pixel.
+ * A span that reaches in from before the edge is kept as if it were on one. */
+static int position_of(double start, double duration, const raster_size *raster) {
+  double left = start * raster->pixels_per_us;
+  double right = duration > 0 ? left + duration * raster->pixels_per_us : left;
   if (right < 0) return BEFORE;
-  if (!(left <= grid->n_pixels)) return AFTER; /* or NaN */
+  if (!(left <= raster->n_pixels)) return AFTER; /* or NaN */
   if (left < 0 || right > left + 1) return ON_A_PROBE;
-  double first = left * grid->probes_per_pixel + 0.5, last = right * grid->probes_per_pixel + 0.5;
+  double first = left * raster->probes_per_pixel + 0.5,
+         last = right * raster->probes_per_pixel + 0.5;
   return (int)last > (int)first ? ON_A_PROBE : (int)left;
 }
 
@@ -37,8 +38,8 @@ static uint64_t mixed(uint64_t hash, int value) {
   return hash ^ (hash >> 29);
 }
 
-static uint64_t hash_of(int place, const int **keys, int n_keys, int i) {
-  uint64_t hash = mixed(0, place);
+static uint64_t hash_of(int position, const int **keys, int n_keys, int i) {
+  uint64_t hash = mixed(0, position);
   for (int k = 0; k < n_keys; k++)
     hash = mixed(hash, keys[k][i]);
   return hash;
@@ -57,16 +58,16 @@ static SEXP kept_rows(const char *is_kept, int size) {
 }
 
 /* `keys` is a list of integer columns, of which the first is the run. `from` has each run's time at
- * the left edge, and `grid` the fields of a pixel_grid.
+ * the left edge, and `raster` the fields of a raster_size.
  *
  * Returns the rows that cover a probe. Of the rest it returns, for each key, the last to start in
  * each pixel and the nearest on either side. Two keys that share a slot only make it return more.
  */
 SEXP rcuda_c_visible_rows(SEXP start_sexp, SEXP duration_sexp, SEXP keys_sexp, SEXP from_sexp,
-                          SEXP grid_sexp) {
+                          SEXP raster_sexp) {
   int size = Rf_length(start_sexp), n_keys = Rf_length(keys_sexp), n_runs = Rf_length(from_sexp);
   const double *start = REAL(start_sexp), *duration = REAL(duration_sexp), *from = REAL(from_sexp);
-  pixel_grid grid = {REAL(grid_sexp)[0], REAL(grid_sexp)[1], REAL(grid_sexp)[2]};
+  raster_size raster = {REAL(raster_sexp)[0], REAL(raster_sexp)[1], REAL(raster_sexp)[2]};
   const int *runs = INTEGER(VECTOR_ELT(keys_sexp, 0));
   const int **keys = (const int **)R_alloc((size_t)n_keys, sizeof *keys);
   for (int k = 0; k < n_keys; k++)
@@ -76,13 +77,13 @@ SEXP rcuda_c_visible_rows(SEXP start_sexp, SEXP duration_sexp, SEXP keys_sexp, S
 
   for (int i = 0; i < size; i++) {
     if (runs[i] < 1 || runs[i] > n_runs || !isfinite(start[i])) continue;
-    int place = place_of(start[i] - from[runs[i] - 1], duration[i], &grid);
+    int position = position_of(start[i] - from[runs[i] - 1], duration[i], &raster);
     is_kept[i] = 1;
-    if (place == ON_A_PROBE) continue;
-    uint64_t hash = hash_of(place, keys, n_keys, i);
+    if (position == ON_A_PROBE) continue;
+    uint64_t hash = hash_of(position, keys, n_keys, i);
     slot *own = &slots[hash >> (64 - SLOT_BITS)];
     bool has_rival = own->row > 0 && own->hash == hash;
-    if (has_rival && (start[i] < start[own->row - 1]) != (place == AFTER)) {
+    if (has_rival && (start[i] < start[own->row - 1]) != (position == AFTER)) {
       is_kept[i] = 0;
       continue;
     }

@@ -58,13 +58,9 @@ test_that("only runs that overlap by their clocks are lined up", {
   run_at <- function(run, origin) {
     profile_of(list(start = 5, gputime = 1), until = 2e6, run = run, origin = origin)
   }
-  timeline <- timeline_lanes(rbind(
-    run_at("b", 101),
-    run_at("a", 100),
-    run_at("c", 200),
-    run_at("d", NA)
-  ))
-  expect_equal(timeline$offsets, c(b = 1e6, a = 0, c = 0, d = 0))
+  x <- rbind(run_at("b", 101), run_at("a", 100), run_at("c", 200), run_at("d", NA))
+  timeline <- timeline_lanes(x)
+  expect_equal(run_offsets(x), c(b = 1e6, a = 0, c = 0, d = 0))
   expect_equal(timeline$spans$start, c(1e6 + 5, 5, 5, 5))
 })
 
@@ -97,14 +93,14 @@ test_that("the tables, the lanes and the plot give each line the same time", {
     totals(spans$end - spans$start, spans$stack)
   }
   expect_equal(in_lane(timeline_lanes(x)), in_table)
-  plotted <- in_lane(visible_timeline(x, new_grid(timeline_extent(x), 10)))
+  plotted <- in_lane(visible_timeline(x, new_raster(timeline_extent(x), 10)))
   expect_lt(max(abs(plotted - in_table)), sum(in_table) / 500)
 })
 
 test_that("a profile with no start times has no lanes", {
   timeline <- timeline_lanes(profile_of(list(gputime = 1)))
   expect_equal(nrow(timeline$lanes), 0)
-  expect_named(timeline$spans, names(span_columns))
+  expect_named(timeline$spans, span_columns, ignore.order = TRUE)
 })
 
 test_that("short names say what a kernel does, and keep kernels apart", {
@@ -140,7 +136,7 @@ test_that("colours that share a lane stay apart for people who lack one kind of 
     deutan = c(0.367, 0.861, -0.228, 0.280, 0.673, 0.047, -0.012, 0.043, 0.969),
     tritan = c(1.256, -0.077, -0.179, -0.078, 0.931, 0.148, 0.005, 0.691, 0.304)
   )
-  for (categories in list(span_categories()[1:5], idle_causes)) {
+  for (categories in list(span_categories[1:5], idle_causes)) {
     linear <- t(col2rgb(category_colours[categories]) / 255)^2.2
     for (name in names(visions)) {
       seen <- pmin(pmax(linear %*% matrix(visions[[name]], 3), 0), 1)^(1 / 2.2)

@@ -23,10 +23,10 @@ test_that("a process that launched nothing has no bars of idle time", {
 
 test_that("occupancy is a curve for each kernel, the lowest first", {
   x <- cudaOccupancy(blockDim = c(32, 64, 256), registers = c(16, 16, 128), computeCapability = 8)
-  curves <- occupancy_curves(x, 4)
-  expect_equal(lapply(curves, function(curve) curve$launches$blockDim), list(256, c(32, 64)))
+  launches <- curve_launches(x)
+  expect_equal(unname(split(launches$blockDim, launches$curve)), list(256, c(32, 64)))
   expect_equal(
-    curves[[1]]$occupancy,
+    occupancy_curve(launches[1, ], x),
     cudaOccupancy(blockDim = block_sizes, registers = 128, computeCapability = 8)$occupancy
   )
   expect_drawn(plot(x, n = 1), c("128 registers", "best size", "The 1 lowest of 2 are shown."))

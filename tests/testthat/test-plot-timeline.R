@@ -53,7 +53,7 @@ test_that("close up, R's line between calls agrees with the calls around it", {
   withr::local_pdf(NULL)
   for (i in seq_len(nrow(updates))) {
     xlim <- c(updates$start[i], updates$end[i])
-    spans <- visible_timeline(x, new_grid(xlim, 5))$spans
+    spans <- visible_timeline(x, new_raster(xlim, 5))$spans
     running <- spans[spans$category == "R", ]
     widths <- pmin(running$end, xlim[2]) - pmax(running$start, xlim[1])
     expect_match(names(which.max(tapply(widths, running$label, sum))), "update")
@@ -77,7 +77,7 @@ test_that("among a million operations, a nanosecond's shows in its place", {
     expect_lt(max(abs(marks - (lane[1] + diff(lane) * rare / n))), 2)
   }
   withr::local_pdf(NULL)
-  expect_lt(nrow(visible_profile(x, new_grid(c(0, 10 * n), 0))), 100)
+  expect_lt(nrow(visible_profile(x, new_raster(c(0, 10 * n), 0))), 100)
 })
 
 test_that("every lone operation shows, also with no duration and at the edges", {
@@ -108,24 +108,24 @@ test_that("a crowded lane is as high as it is busy, however much room its label 
   }
 })
 
-test_that("the rows kept for a grid fill it as all the rows do", {
+test_that("the rows kept for a raster fill it as all the rows do", {
   withr::local_pdf(NULL)
   x <- recorded_profile("training")
   whole <- timeline_lanes(x)
   for (xlim in list(timeline_extent(x), second_step(x))) {
-    grid <- new_grid(xlim, 2)
-    kept <- visible_timeline(x, grid)
+    raster <- new_raster(xlim, 2)
+    kept <- visible_timeline(x, raster)
     expect_lt(nrow(kept$spans), nrow(whole$spans) / 2)
     shares <- function(timeline, categories) {
-      spans <- in_view(timeline$spans, grid)
-      pixel_shares(take_rows(spans, spans$category %in% categories), grid)
+      spans <- in_view(timeline$spans, raster)
+      pixel_shares(take_rows(spans, spans$category %in% categories), raster)
     }
     for (category in c("kernel", "to device", "to host", "memset", "api", "range")) {
       expect_equal(shares(kept, category), shares(whole, category), label = category)
     }
     # R's states are not pieces of a table, so they agree only as far as shows.
     for (category in c("R", "gc", "blocked", "launch")) {
-      seen <- lapply(list(kept, whole), function(timeline) either(shares(timeline, category), 0))
+      seen <- lapply(list(kept, whole), function(timeline) known_or(shares(timeline, category), 0))
       expect_equal(seen[[1]], seen[[2]], label = category)
     }
   }
