@@ -160,6 +160,17 @@ test_that("a run that began later is drawn later, also in a zoom", {
   expect_equal(intersect(drawn_text(plot(x, xlim = c(9e5, 2e6)))$text, operation_kinds), "memset")
 })
 
+test_that("spans stay in their lanes when an earlier run has ended before the zoom", {
+  training <- recorded_profile("training")
+  x <- rbind(readCUDAProfile(example_log()), training)
+  text <- drawn_text(plot(x, xlim = max(training$start) + c(-5000, 100)))
+  expect_equal(
+    text$y[text$text == "backward"],
+    text$y[text$text == "Run 2: Ranges"],
+    tolerance = 0.01
+  )
+})
+
 test_that("a timeline says what it cannot show", {
   untimed <- read_lines(old_header, "method,gputime,cputime,occupancy", "fill,2.5,5,0.5")
   expect_drawn(plot(untimed), c("GPU time of 1 operation", "fill"))
