@@ -36,7 +36,8 @@ foreign_run <- function(found) {
 
 # A log may have been trimmed, or its capture delayed, so only its records show when capture was on.
 foreign_events <- function(found, operations) {
-  n_untimed <- sum(!is_unknown(operations$start) & is.na(operations$start + operations$gputime))
+  is_untimed <- is.na(operations$start + operations$gputime)
+  n_untimed <- if (is_unknown(operations$start)) 0 else sum(is_untimed)
   has_host_records <- isTRUE(found$has_host_events) || NROW(found$ranges) > 0
   events <- list(
     event = c("start", "unfinished", "cpu_only", "stop"),

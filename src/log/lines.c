@@ -78,12 +78,16 @@ static rcuda_span without_colours(rcuda_span text, char *out) {
   return (rcuda_span){out, size};
 }
 
+static void skip_empty_lines(rcuda_lines *lines) {
+  size_t count = 0;
+  while (count < lines->rest.size && lines->rest.text[count] == '\n')
+    count++;
+  if (count > 0) lines->rest = rcuda_span_from(lines->rest, count);
+  lines->n_lines += count;
+}
+
 bool rcuda_next_line(rcuda_lines *lines, rcuda_line *line) {
-  size_t n_empty = 0;
-  while (!lines->partial_size && n_empty < lines->rest.size && lines->rest.text[n_empty] == '\n')
-    n_empty++;
-  if (n_empty > 0) lines->rest = rcuda_span_from(lines->rest, n_empty);
-  lines->n_lines += n_empty;
+  if (lines->partial_size == 0) skip_empty_lines(lines);
   if (!cut_line(lines, line)) return false;
   if (rcuda_span_has(line->text, '\033')) line->text = without_colours(line->text, lines->partial);
   return true;

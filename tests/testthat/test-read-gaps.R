@@ -125,6 +125,7 @@ test_that("a kernel whose times are 0 is kept, with NA", {
 test_that("a trace with only the CPU's events says so", {
   x <- readCUDAProfile(torch_trace_of(torch_event("cpu_op", "aten::add", 1e6, 9)))
   expect_match(printed(x), "only CPU events")
+  expect_type(cudaTable(x, "events")$count, "double")
 })
 
 test_that("an old export's table of GPUs, which has no id, is read", {
