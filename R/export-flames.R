@@ -10,12 +10,10 @@ flame_slices <- function(spans, stacks) {
   spans <- take_rows(spans, order(spans$lane, spans$start, method = "radix"))
   spans$record <- tree$of_frame[spans$stack]
   leaf <- unname(flame_leaves[as.character(spans$category)])
-  # The sampler's brief stops would cut a collection into slivers.
+  # The sampler's brief stops would cut a garbage collection into slivers.
   is_gc <- leaf %in% flame_leaves[["gc"]]
-  in_gc <- c(FALSE, is_gc)[seq_along(leaf)] &
-    c(is_gc[-1], FALSE) &
-    leaf %in% flame_leaves[["profiler"]]
-  leaf[in_gc] <- flame_leaves[["gc"]]
+  is_between_gc <- c(FALSE, is_gc)[seq_along(leaf)] & c(is_gc[-1], FALSE)
+  leaf[is_between_gc & spans$category %in% "profiler"] <- flame_leaves[["gc"]]
   has_leaf <- which(!is.na(leaf))
   leaves <- new_frame(list(name = leaf[has_leaf], parent = spans$record[has_leaf]))
   leaf_node <- group_numbers(leaves)

@@ -70,8 +70,7 @@ rprof_stacks <- function(x, operations) {
 }
 
 # The format has no escapes. summaryRprof() splits at spaces, and profvis ends a name at a quote and
-# takes some names for line references or NA.
-# So such characters become others that look like them.
+# takes some names for line references or NA. So such characters become look-alikes.
 rprof_names <- function(names) {
   text <- chartr(" \"\\", "\u00a0\uff02\uff3c", show_controls(as_utf8(names)))
   text <- sub("^(|NA|,?[0-9]+#[0-9]+)$", "\\1\u00a0", as_utf8(text))

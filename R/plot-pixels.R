@@ -23,29 +23,30 @@ probe_times <- function(raster) {
   raster$from + raster$width / probes_per_pixel * (seq(0, raster$n * probes_per_pixel + 1) - 0.5)
 }
 
-# Keeps only the operations, ranges and calls that change the picture on this raster: some thousands.
-visible_profile <- function(x, raster) {
-  from <- as.double(raster$from - run_offsets(x))
-  scale <- c(1 / raster$width, raster$n, probes_per_pixel)
+# Keeps the rows choose(table, name, keys) of the operations, ranges and calls. `keys` has the columns
+# that give each row's lane, of which the first is the run.
+thin_profile <- function(x, choose) {
   change_tables(x, function(table, name) {
     if (!name %in% c("operations", span_tables) || !is.numeric(table[["start"]])) {
       return(table)
     }
-    # Rows that differ in these keys are drawn in different lanes or colours.
-    keys <- if (name == "operations") {
-      c(table[intersect(stream_keys, names(table))], list(operation_categories(table)))
-    } else {
-      table[intersect(thread_keys, names(table))]
-    }
+    keys <- intersect(if (name == "operations") stream_keys else thread_keys, names(table))
+    take_rows(table, choose(table, name, .subset(table, keys)))
+  })
+}
+
+# Keeps only the rows that change the picture on this raster, which are some thousands.
+visible_profile <- function(x, raster) {
+  from <- as.double(raster$from - run_offsets(x))
+  scale <- c(1 / raster$width, raster$n, probes_per_pixel)
+  thin_profile(x, function(table, name, keys) {
+    keys$category <- if (name == "operations") operation_categories(table)
     keys <- lapply(keys, function(key) if (typeof(key) == "integer") key else match(key, key))
-    duration <- table[[schema_of(name)$time[2]]] %||% numeric(nrow(table))
-    duration <- as.double(if (name == "ranges") duration - table$start else duration)
+    extent <- table[[schema_of(name)$time[2]]] %||% numeric(nrow(table))
+    duration <- as.double(if (name == "ranges") extent - table$start else extent)
     rows <- .Call(rcuda_c_visible_rows, as.double(table$start), duration, keys, from, scale)
     # A run with no rows left would not be shown.
-    take_rows(
-      table,
-      if (anyNA(table$start)) sort(union(rows, which(!duplicated(table$run)))) else rows
-    )
+    if (anyNA(table$start)) sort(union(rows, which(!duplicated(table$run)))) else rows
   })
 }
 

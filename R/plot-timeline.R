@@ -23,7 +23,8 @@ plot_timeline <- function(x, xlim, main) {
 }
 
 # The lanes of `x`, and the spans to draw on `raster`. A call inside another goes to its lane, unnamed.
-visible_timeline <- function(x, raster, host = host_lanes(x, moments = probe_times(raster))) {
+visible_timeline <- function(x, raster) {
+  host <- host_lanes(x, moments = probe_times(raster))
   timeline <- timeline_lanes(visible_profile(x, raster), host)
   spans <- in_view(timeline$spans, raster)
   is_inner <- timeline$lanes$kind == "api" & timeline$lanes$depth > 1
@@ -32,11 +33,20 @@ visible_timeline <- function(x, raster, host = host_lanes(x, moments = probe_tim
   list(lanes = take_rows(timeline$lanes, !is_inner), spans = spans)
 }
 
-draw_timeline <- function(x, xlim, main) {
-  # The raster depends on the margins, and those on the lanes' labels. So the lanes are found first,
-  # on a raster of one pixel and without R's spans, which are costly.
+# Every lane that the plot has, found cheaply from one row of each.
+plotted_lanes <- function(x) {
+  firsts <- thin_profile(x, function(table, name, keys) {
+    keys$is_untimed <- if (anyNA(table$start)) is.na(table$start)
+    first_of_groups(group_numbers(keys))
+  })
   host <- new_lane_set("R", with_columns(new_frame(list(run = host_runs(x))), list(thread = 0L)))
-  lanes <- visible_timeline(x, new_raster(xlim, 0), host)$lanes
+  lanes <- timeline_lanes(firsts, host)$lanes
+  take_rows(lanes, lanes$kind != "api" | lanes$depth == 1)
+}
+
+draw_timeline <- function(x, xlim, main) {
+  # The raster depends on the margins, and those on the lanes' labels.
+  lanes <- plotted_lanes(x)
   labels <- fold_lanes(lanes, rows_that_fit(Inf), run_titles(x))
   rows <- unique(labels[!is.na(labels)])
   left <- max(text_width(rows))

@@ -98,7 +98,11 @@ bar_cell <- function(figure, share, text, ...) {
 # A narrow window scrolls the table, and not the page.
 page_table <- function(class, headings, rows) {
   head <- element("thead", container("tr", headings))
-  element("div", class = "frame", element("table", class = class, head, container("tbody", rows)))
+  element(
+    "div",
+    class = "scroller",
+    element("table", class = class, head, container("tbody", rows))
+  )
 }
 
 colour_legend <- function(legend) {

@@ -1,5 +1,4 @@
-# A place is a line of the user's code that a profile recorded. This file finds them, and
-# the text around them.
+# Places, which are the lines of the user's code that a profile recorded, and the text around them.
 
 context_lines <- 5L
 

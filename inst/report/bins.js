@@ -4,7 +4,7 @@ import { firstFrom } from "./spans.js";
 /** @import { Lane, Spans } from "./spans.js" */
 /** @import { View } from "./view.js" */
 
-// A batch that fits in a pixel is binned at once, so a frame's cost follows pixels and not spans.
+// A batch that fits in a pixel is binned at once, so a repaint's cost follows pixels, not spans.
 const BATCH = 64;
 // So that a span of no length still marks its column.
 const MOMENT_NS = 0.01;

@@ -1,4 +1,4 @@
-// Brings the page to life. All but the timeline can be read without it.
+// Starts the script. All of the page but the timeline can be read without it.
 import { listenToKeys } from "./keyboard.js";
 import { listenToPointer } from "./pointer.js";
 import { listenToChoices } from "./selection.js";

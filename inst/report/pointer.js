@@ -30,7 +30,7 @@ export function listenToPointer(timeline) {
   for (const type of ["pointerup", "pointercancel"]) {
     scroller.addEventListener(type, () => (draggedAt = undefined));
   }
-  // A finger leaves as soon as it has tapped.
+  // A tap ends with this event too, and must keep its tooltip.
   scroller.addEventListener("pointerleave", (event) => {
     if (event.pointerType !== "touch") hideTooltip();
   });
@@ -57,7 +57,7 @@ function hover(timeline, event) {
 }
 
 /**
- * A plain turn is left to scroll the page. Browsers report a pinch as a turn with Ctrl held.
+ * The wheel alone scrolls the page. Browsers send a pinch as the wheel with Ctrl held.
  * @param {Timeline} timeline
  * @param {WheelEvent} event
  */

@@ -2,7 +2,7 @@
 import { one } from "./dom.js";
 
 /**
- * Names sort from A and figures from the largest, and again the other way. Blanks stay last.
+ * Names sort from A and figures from the largest. A second press reverses that. Blanks stay last.
  * @param {HTMLTableElement} table
  * @param {HTMLTableCellElement} heading
  */

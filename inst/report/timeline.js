@@ -38,7 +38,7 @@ export class Timeline {
     this.repaint();
   }
 
-  /** However often it is called, it paints once a frame. */
+  /** However often it is called, it paints once for each refresh of the screen. */
   repaint() {
     if (this.isStale) return;
     this.isStale = true;
@@ -50,7 +50,7 @@ export class Timeline {
 
   paint() {
     const { spans, view } = this;
-    const frame = this.scroller.getBoundingClientRect();
+    const viewport = this.scroller.getBoundingClientRect();
     const boxes = this.canvases.map((canvas) => canvas.getBoundingClientRect());
     const axisSize = { width: boxes[0].width, height: this.axis.clientHeight };
     const colour = getComputedStyle(this.axis).color;
@@ -59,7 +59,7 @@ export class Timeline {
     this.axis.style.width = `${axisSize.width}px`;
     drawAxis(blankCanvas(this.axis, axisSize), view, colour);
     boxes.forEach((box, lane) => {
-      if (box.bottom < frame.top || box.top > frame.bottom) return;
+      if (box.bottom < viewport.top || box.top > viewport.bottom) return;
       const context = blankCanvas(this.canvases[lane], box);
       for (const layer of this.layers) drawLane(context, layer, spans.lanes[lane], view, colour);
     });
@@ -81,9 +81,9 @@ export class Timeline {
    * @param {number} lane
    */
   revealLane(lane) {
-    const frame = this.scroller.getBoundingClientRect();
+    const viewport = this.scroller.getBoundingClientRect();
     const box = this.canvases[lane].getBoundingClientRect();
     this.scroller.scrollTop +=
-      Math.min(0, box.top - frame.top) + Math.max(0, box.bottom - frame.bottom);
+      Math.min(0, box.top - viewport.top) + Math.max(0, box.bottom - viewport.bottom);
   }
 }
