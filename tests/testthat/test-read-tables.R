@@ -278,12 +278,16 @@ test_that("a file past a limit is refused by name", {
 
 test_that("a read shows its progress, and leaves nothing open when it is interrupted", {
   path <- file_with(c(nsys_trace_csv, rep("waiting", 5e5)))
-  withr::local_options(cli.progress_show_after = 0)
-  before <- nrow(showConnections(all = TRUE))
-  cli::cli_tick_reset()
-  shown <- tryCatch(readCUDAProfile(path), message = conditionMessage)
-  expect_match(shown, "Reading")
-  expect_equal(nrow(showConnections(all = TRUE)), before)
+  # tools/test.R runs this file in a fork, which lacks the thread that makes cli's bars tick.
+  result <- in_new_process(variables = list(path = path), env = c(CLI_TICK_TIME = "10"), {
+    options(cli.progress_show_after = 0)
+    before <- nrow(showConnections(all = TRUE))
+    cli::cli_tick_reset()
+    shown <- tryCatch(readCUDAProfile(path), message = conditionMessage)
+    list(shown = shown, left_open = nrow(showConnections(all = TRUE)) - before)
+  })
+  expect_match(result$shown, "Reading")
+  expect_equal(result$left_open, 0)
 })
 
 test_that("printed signatures lose their return type and parameters, even when cut short", {
