@@ -19,6 +19,12 @@ waits_for_gpu <- function(names) {
   grepl("Synchronize|Memcpy|Free", names)
 }
 
+# These calls are too quick and too many to note R's stack, so their `stack` is an earlier moment's.
+only_asks <- function(names) {
+  queries <- "^cu(da)?(\\w*Get|Peek|SetDevice|Occupancy|StreamIsCapturing|EventQuery|ThreadExchange)"
+  grepl(queries, names) & cause_of_call(names) == "launch"
+}
+
 # One run's `calls` and the `background` of what went on between them, as src/timeline/ takes them,
 # and the `activities` into which they cut the wall time. `tables` are its timeline_tables, and
 # `call_names` is numbered_texts() of the calls' names.
@@ -55,7 +61,8 @@ swept_calls <- function(api, stacks, names = NULL) {
     frame = frame_of(api$stack, stacks),
     name = names$index,
     cause_of_name = match(cause_of_call(names$values), idle_causes),
-    name_may_wait = waits_for_gpu(names$values)
+    name_may_wait = waits_for_gpu(names$values),
+    name_has_frame = !only_asks(names$values)
   )
 }
 

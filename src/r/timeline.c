@@ -20,8 +20,9 @@ static rcuda_intervals as_intervals(SEXP list) {
 }
 
 static rcuda_calls as_calls(SEXP list) {
-  return (rcuda_calls){n_rows(list),      doubles(list, 0),  doubles(list, 1),  integers(list, 2),
-                       integers(list, 3), integers(list, 4), integers(list, 5), integers(list, 6)};
+  return (rcuda_calls){n_rows(list),      doubles(list, 0),  doubles(list, 1),
+                       integers(list, 2), integers(list, 3), integers(list, 4),
+                       integers(list, 5), integers(list, 6), integers(list, 7)};
 }
 
 static rcuda_sample_rows as_sample_rows(SEXP list, int index) {

@@ -12,7 +12,7 @@ typedef struct {
   size_t size;
   const double *start, *duration;
   const int *thread, *frame, *name;
-  const int *cause_of_name, *name_may_wait;
+  const int *cause_of_name, *name_may_wait, *name_has_frame;
 } rcuda_calls;
 
 typedef struct {
@@ -33,6 +33,10 @@ static inline rcuda_call_cursor rcuda_first_call(const rcuda_calls *calls) {
 
 static inline bool rcuda_call_counts(const rcuda_calls *calls, size_t i) {
   return calls->thread[i] == 0 && !isnan(calls->start[i] + calls->duration[i]);
+}
+
+static inline bool rcuda_call_has_frame(const rcuda_calls *calls, size_t i) {
+  return calls->name_has_frame[calls->name[i] - 1] && calls->frame[i] > 0;
 }
 
 /* Whether a call runs at `time`. If so, *index is the innermost. Lowers *until to when that may

@@ -39,7 +39,8 @@ static sweep begin_sweep(const rcuda_timeline *timeline) {
   return (sweep){.background = {.background = &timeline->background, .own_end = -INFINITY},
                  .between_calls = {.until = -INFINITY},
                  .calls = rcuda_first_call(&timeline->calls),
-                 .gaps = rcuda_first_gap(&timeline->background.samples, timeline->gap_memory),
+                 .gaps = rcuda_first_gap(&timeline->calls, &timeline->background.samples,
+                                         timeline->gap_memory),
                  .busy_until = -INFINITY};
 }
 
@@ -55,6 +56,7 @@ piece_at(sweep *at, const rcuda_timeline *timeline, size_t stretch, double time)
   rcuda_activity now = at->between_calls;
   if (at->busy_until < now.until) now.until = at->busy_until;
   rcuda_gpu_state gpu = at->is_busy ? RCUDA_GPU_WORKING : RCUDA_GPU_IDLE;
+  bool is_estimated = now.cause == RCUDA_CAUSE_R;
   size_t call;
   if (rcuda_call_at(&at->calls, time, &call, &now.until)) {
     int name = calls->name[call] - 1;
@@ -62,10 +64,16 @@ piece_at(sweep *at, const rcuda_timeline *timeline, size_t stretch, double time)
     /* A sample's cost is the profiler's inside a call too. */
     if (now.cause != RCUDA_CAUSE_PROFILER) {
       now.cause = calls->cause_of_name[name];
-      if (rcuda_known_frame(background, calls->frame[call]) > 0) now.frame = calls->frame[call];
+      if (rcuda_call_has_frame(calls, call)) {
+        now.frame = calls->frame[call];
+        is_estimated = false;
+      }
     }
-  } else if (now.cause == RCUDA_CAUSE_R) {
-    rcuda_place_in_gap(&at->gaps, &at->calls, time, &now);
+  }
+  if (is_estimated) {
+    if (time >= at->gaps.until) rcuda_move_to_gap(&at->gaps, time);
+    if (at->gaps.until < now.until) now.until = at->gaps.until;
+    if (at->gaps.frame != 0) now.frame = at->gaps.frame;
   }
   int frame = rcuda_known_frame(background, now.frame);
   if (now.cause == RCUDA_CAUSE_R && frame > 0 && background->is_compiling[frame - 1]) {

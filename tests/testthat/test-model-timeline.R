@@ -15,24 +15,36 @@ random_run <- function(n_calls) {
   )
 }
 
-# The gap between calls that holds `time`: the stacks on either side of it, and its class of length.
-gap_at <- function(time, run) {
+timed_calls <- function(run) {
   calls <- run$api[which(run$api$thread == 0 & !is.na(run$api$cputime)), ]
-  calls <- calls[order(calls$start), ]
-  last <- sum(calls$start <= time)
-  begins <- max(-Inf, (calls$start + calls$cputime)[seq_len(last)])
-  length <- calls$start[last + 1] - begins
-  if (last > 0 && begins <= time) {
-    c(calls$stack[last + 0:1], floor(log2(max(length, 1)) / 2))
-  } else {
-    NA
-  }
+  transform(calls[order(calls$start), ], end = start + cputime)
 }
 
-# The only sample's stack if its gap is of the same kind, and otherwise the next call's.
+# The stacks of the calls on either side of `time`, and the class of the gap's length. If one of the
+# calls with a stack is running, only the latest such stack.
+gap_at <- function(time, run) {
+  calls <- subset(timed_calls(run), !is.na(stack))
+  last <- sum(calls$start <= time)
+  begins <- max(-Inf, calls$end[seq_len(last)])
+  length <- calls$start[last + 1] - begins
+  c(
+    calls$stack[last],
+    if (begins <= time) c(calls$stack[last + 1], floor(log2(max(length, 1)) / 2))
+  )
+}
+
+# NULL where the only sample's stack holds, as its gap is of the same kind or the kind is not known.
 stack_in_gap <- function(time, run) {
   gap <- gap_at(time, run)
-  if (!anyNA(gap) && !identical(gap, gap_at(run$samples$start, run))) gap[2]
+  sample <- run$samples$start
+  is_usable <- !any(with(timed_calls(run), start <= sample & sample < end))
+  if (length(gap) == 1) {
+    gap
+  } else if (
+    length(gap) == 3 && !anyNA(gap) && !(is_usable && identical(gap, gap_at(sample, run)))
+  ) {
+    gap[2]
+  }
 }
 
 # What was going on at one moment, by the definitions in ?cudaIdleTime.
@@ -44,7 +56,7 @@ moment_of <- function(time, run, busy) {
   name <- c(calls$name[call], "none")[1]
   causes <- c(cuLaunchKernel = "launch", cuMemAlloc = "alloc", cuCtxSynchronize = "launch")
   cause <- c(causes, none = if (time > 300) "gc" else "R")[[name]]
-  stack <- c(na.omit(calls$stack[call]), if (cause == "R") stack_in_gap(time, run), 10L)[1]
+  stack <- c(na.omit(calls$stack[call]), if (time < 300) stack_in_gap(time, run), 10L)[1]
   is_busy <- any(busy$start < time & time < busy$end)
   state <- c("idle", "working", "awaited")[1 + is_busy + (is_busy && name == "cuCtxSynchronize")]
   if (time > 100 && time < 115) paste("profiler", 10, state) else paste(cause, stack, state)
@@ -161,6 +173,39 @@ test_that("a slow line between launches keeps its time, though most turns have n
   pieces <- host_pieces(host_timeline(tables))
   times <- sum_by(pieces$end - pieces$start, pieces$stack, 2)
   expect_equal(times, c(20000, 300))
+})
+
+test_that("a call that only asks a question does not pass on the line of an earlier one", {
+  # Each turn is 1,000 us of stack 1, with a query in it, and then a launch from stack 2. A query has
+  # the stack that was noted last, which in a turn with a sample is that sample's.
+  turns <- 1005 * 0:19
+  is_sampled <- seq_along(turns) %% 4 == 2
+  tables <- run_without_calls(
+    c("0" = "running"),
+    data.frame(start = turns[is_sampled] + 300, cost = 0, trigger = "running", stack = 1L),
+    switches = c(0, 20100)
+  )
+  tables$api <- data.frame(
+    name = rep(c("cudaGetDevice", "cudaLaunchKernel"), each = 20),
+    start = c(turns + 600, turns + 1000),
+    cputime = 5,
+    thread = 0L,
+    stack = c(ifelse(is_sampled, 1L, 2L), rep(2L, 20))
+  )
+  pieces <- host_pieces(host_timeline(tables))
+  expect_equal(sum_by(pieces$end - pieces$start, pieces$stack, 2), c(20000, 100))
+})
+
+test_that("a line that is one range gets that range's time, though it has few samples or none", {
+  x <- recorded_profile("training")
+  pieces <- host_pieces(run_timelines(x)[[1]])
+  code <- user_locations(cudaTable(x, "stacks"), pieces$stack)$code
+  ranges <- cudaTable(x, "ranges")
+  for (name in c("forward", "update")) {
+    on_line <- grepl(sprintf("cudaRange(\"%s\"", name), code, fixed = TRUE)
+    in_range <- sum((ranges$end - ranges$start)[ranges$name == name])
+    expect_equal(sum((pieces$end - pieces$start)[on_line]), in_range, tolerance = 0.25)
+  }
 })
 
 # R is idle in 0-20, 22-30 and 52-99, and the collector in 32-50.
