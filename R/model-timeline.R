@@ -30,14 +30,14 @@ only_asks <- function(names) {
 # `call_names` is numbered_texts() of the calls' names.
 host_timeline <- function(tables, call_names = NULL) {
   api <- with_columns(tables$api, list(stack = NA_integer_))
-  samples <- in_time_order(take_rows(tables$samples, !is.na(tables$samples$stack)))
+  samples <- swept_samples(tables$samples, tables$stacks)
   calls <- swept_calls(api, tables$stacks, call_names)
-  gap_kinds <- .Call(rcuda_c_gap_kinds, calls, as.double(samples$start))
+  gap_kinds <- .Call(rcuda_c_gap_kinds, calls, samples$start)
   # The table is in order within each thread, unless one call ran inside another.
   if (is.null(gap_kinds)) {
     api <- api[c("name", "start", "cputime", "thread", "stack")]
     calls <- swept_calls(in_time_order(take_rows(api, api$thread == 0)), tables$stacks)
-    gap_kinds <- .Call(rcuda_c_gap_kinds, calls, as.double(samples$start))
+    gap_kinds <- .Call(rcuda_c_gap_kinds, calls, samples$start)
   }
   list(
     calls = calls,
@@ -66,6 +66,21 @@ swept_calls <- function(api, stacks, names = NULL) {
   )
 }
 
+# Another thread takes a sample while R waits for it.
+trigger_codes <- c(running = 1L, blocked = 2L, thread = 2L, gc = 3L)
+
+swept_samples <- function(samples, stacks) {
+  swept <- new_frame(list(
+    start = as.double(samples$start),
+    cost = as.double(samples$cost),
+    frame = frame_of(samples$stack, stacks),
+    trigger = map_distinct(as.character(samples$trigger), function(triggers) {
+      known_or(unname(trigger_codes[triggers]), 0L)
+    })
+  ))
+  in_time_order(if (anyNA(samples$stack)) take_rows(swept, !is.na(samples$stack)) else swept)
+}
+
 # The row of `stacks`, or anything else for a stack that it lacks.
 frame_of <- function(stack, stacks) {
   if (is.integer(stack) && identical(stacks$stack, seq_along(stacks$stack))) {
@@ -78,28 +93,23 @@ frame_of <- function(stack, stacks) {
 background_of <- function(tables, samples, gap_kinds) {
   states <- in_time_order(tables$states)
   cause <- known_or(match(states$state, idle_causes[1:3]), 1L)
-  is_between <- gap_kinds >= 0
-  # Another thread takes a sample while R waits for it.
-  trigger <- map_distinct(as.character(samples$trigger), function(triggers) {
-    sub("^thread$", "blocked", triggers)
-  })
-  usable <- if (any(is_between)) which(is_between) else seq_along(is_between)
-  samples_of <- function(wanted) {
-    rows <- which(is_between & trigger == wanted)
-    if (length(rows) > 0) rows else usable
+  usable <- which(gap_kinds >= 0)
+  samples_of <- function(wanted) usable[samples$trigger[usable] == trigger_codes[[wanted]]]
+  in_gaps <- samples_of("running")
+  collecting <- samples_of("gc")
+  if (length(usable) == 0) {
+    usable <- seq_along(gap_kinds)
   }
   list(
     stretches = do.call(merge_intervals, capture_intervals(tables$events)),
-    samples = list(
-      start = as.double(samples$start),
-      cost = as.double(samples$cost),
-      frame = frame_of(samples$stack, tables$stacks),
-      gap_kind = gap_kinds * (is_between & trigger %in% "running")
+    samples = c(
+      samples[c("start", "cost", "frame")],
+      list(gap_kind = replace(numeric(nrow(samples)), in_gaps, gap_kinds[in_gaps]))
     ),
     states = list(start = as.double(states$start), cause = cause),
-    running = samples_of("running"),
-    blocked = usable[trigger[usable] %in% "blocked"],
-    collecting = samples_of("gc"),
+    running = if (length(in_gaps) > 0) in_gaps else usable,
+    blocked = samples_of("blocked"),
+    collecting = if (length(collecting) > 0) collecting else usable,
     is_compiling = tables$stacks$stack %in% compiling_stacks(tables$stacks)
   )
 }

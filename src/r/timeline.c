@@ -52,7 +52,7 @@ static double *add_zeros(SEXP list, size_t index, const char *name, size_t size)
 static rcuda_timeline as_timeline(SEXP background_sexp, SEXP calls_sexp) {
   rcuda_timeline timeline = {.background = as_background(background_sexp),
                              .calls = as_calls(calls_sexp)};
-  timeline.gap_memory = S_alloc((long)rcuda_gap_cursor_bytes(&timeline.background.samples), 1);
+  timeline.gap_memory = S_alloc((long)rcuda_gap_samples_bytes(&timeline.background.samples), 1);
   return timeline;
 }
 

@@ -51,8 +51,10 @@ static inline bool rcuda_call_at(rcuda_call_cursor *cursor, double time, size_t 
       if (calls->start[i] < *until) *until = calls->start[i];
       break;
     }
-    cursor->latest = (rcuda_running_call){i, calls->start[i] + calls->duration[i]};
-    if (cursor->latest.end > cursor->longest.end) cursor->longest = cursor->latest;
+    double end = calls->start[i] + calls->duration[i];
+    cursor->latest = (rcuda_running_call){i, end};
+    /* Not copied from `latest`: a wide load of two fresh stores stalls. */
+    if (end > cursor->longest.end) cursor->longest = (rcuda_running_call){i, end};
   }
   if (time >= cursor->longest.end) return false;
   rcuda_running_call call = time < cursor->latest.end ? cursor->latest : cursor->longest;

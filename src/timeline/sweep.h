@@ -11,7 +11,7 @@ typedef struct {
   rcuda_background background;
   rcuda_calls calls;
   rcuda_intervals busy; /* merged */
-  void *gap_memory;     /* rcuda_gap_cursor_bytes() of zeros, which one pass uses up */
+  void *gap_memory;     /* rcuda_gap_samples_bytes() of zeros, which one pass uses up */
 } rcuda_timeline;
 
 /* Activities are numbered from 0, in the order of R's activities_of(). */

@@ -1,9 +1,10 @@
 # All times are whole, so looking at the middle of each microsecond is exact.
 random_run <- function(n_calls) {
+  names <- c("cuLaunchKernel", "cuMemAlloc", "cuCtxSynchronize", "cudaGetDevice", "cudaGetDevice")
   list(
     events = data.frame(event = c("start", "stop"), time = c(10, 200, 250, 400)),
     api = data.frame(
-      name = sample(c("cuLaunchKernel", "cuMemAlloc", "cuCtxSynchronize"), n_calls, TRUE),
+      name = sample(names, n_calls, TRUE),
       start = sample(0:410, n_calls),
       cputime = sample(c(0:20, 60, NA, -3), n_calls, TRUE),
       thread = sample(c(0L, 0L, 1L, NA), n_calls, TRUE),
@@ -17,20 +18,16 @@ random_run <- function(n_calls) {
 
 timed_calls <- function(run) {
   calls <- run$api[which(run$api$thread == 0 & !is.na(run$api$cputime)), ]
+  calls$stack[calls$name == "cudaGetDevice"] <- NA
   transform(calls[order(calls$start), ], end = start + cputime)
 }
 
-# The stacks of the calls on either side of `time`, and the class of the gap's length. If one of the
-# calls with a stack is running, only the latest such stack.
+# Of the calls that have stacks: those on either side of `time`, and the class of the gap's length.
 gap_at <- function(time, run) {
   calls <- subset(timed_calls(run), !is.na(stack))
   last <- sum(calls$start <= time)
-  begins <- max(-Inf, calls$end[seq_len(last)])
-  length <- calls$start[last + 1] - begins
-  c(
-    calls$stack[last],
-    if (begins <= time) c(calls$stack[last + 1], floor(log2(max(length, 1)) / 2))
-  )
+  length <- calls$start[last + 1] - max(-Inf, calls$end[seq_len(last)])
+  c(c(calls$stack[last], NA)[1], calls$stack[last + 1], floor(log2(max(length, 1)) / 2))
 }
 
 # NULL where the only sample's stack holds, as its gap is of the same kind or the kind is not known.
@@ -38,25 +35,22 @@ stack_in_gap <- function(time, run) {
   gap <- gap_at(time, run)
   sample <- run$samples$start
   is_usable <- !any(with(timed_calls(run), start <= sample & sample < end))
-  if (length(gap) == 1) {
-    gap
-  } else if (
-    length(gap) == 3 && !anyNA(gap) && !(is_usable && identical(gap, gap_at(sample, run)))
-  ) {
-    gap[2]
-  }
+  if (!anyNA(gap) && !(is_usable && identical(gap, gap_at(sample, run)))) gap[2]
 }
 
 # What was going on at one moment, by the definitions in ?cudaIdleTime.
 moment_of <- function(time, run, busy) {
-  calls <- run$api[which(run$api$thread == 0 & run$api$start < time & !is.na(run$api$cputime)), ]
-  calls <- calls[order(calls$start), ]
-  ends <- calls$start + calls$cputime
+  calls <- subset(timed_calls(run), start < time)
+  ends <- calls$end
   call <- Find(function(i) ends[i] > time, c(nrow(calls)[nrow(calls) > 0], which.max(ends)))
   name <- c(calls$name[call], "none")[1]
   causes <- c(cuLaunchKernel = "launch", cuMemAlloc = "alloc", cuCtxSynchronize = "launch")
-  cause <- c(causes, none = if (time > 300) "gc" else "R")[[name]]
-  stack <- c(na.omit(calls$stack[call]), if (time < 300) stack_in_gap(time, run), 10L)[1]
+  cause <- c(causes, cudaGetDevice = "launch", none = if (time > 300) "gc" else "R")[[name]]
+  stack <- c(
+    na.omit(calls$stack[c(call, if (length(call) > 0) which.max(ends))]),
+    if (time < 300) stack_in_gap(time, run),
+    10L
+  )[1]
   is_busy <- any(busy$start < time & time < busy$end)
   state <- c("idle", "working", "awaited")[1 + is_busy + (is_busy && name == "cuCtxSynchronize")]
   if (time > 100 && time < 115) paste("profiler", 10, state) else paste(cause, stack, state)
@@ -65,7 +59,7 @@ moment_of <- function(time, run, busy) {
 test_that("each moment goes to its innermost call, however the calls overlap", {
   withr::local_seed(1)
   moments <- c(10:199, 250:399) + 0.5
-  for (n_calls in c(0, 1, 10, 40, 40, 200)) {
+  for (n_calls in c(0, 1, 10, 20, 20, 40, 40, 200)) {
     run <- random_run(n_calls)
     busy <- merge_intervals(starts <- sample(0:400, 12), starts + sample(0:30, 12))
     expected <- vapply(moments, moment_of, "", run, busy)
