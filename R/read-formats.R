@@ -18,9 +18,9 @@ log_formats <- function() {
     list(magic = "NVIDIA Tegra Profiler Report", read = refuse_nsys_report),
     list(magic = c(charToRaw("NVR"), as.raw(0)), read = refuse_ncu_report),
     list(magic = "PK\003\004", read = refuse_zip),
-    list(magic = as.raw(c(0x1f, 0x8b)), read = refuse_compressed),
-    list(magic = "BZh", read = refuse_compressed),
-    list(magic = c(as.raw(0xfd), charToRaw("7zXZ")), read = refuse_compressed),
+    list(magic = as.raw(c(0x1f, 0x8b)), read = read_compressed),
+    list(magic = "BZh", read = read_compressed),
+    list(magic = xz_magic, read = read_compressed),
     list(begins = old_log_mark, words = "_profile_log_version", read = read_log),
     c(header_with("method", "gputime"), list(read = read_log)),
     list(begins = chrome_signature, words = chrome_log_key, read = read_chrome),
@@ -28,4 +28,19 @@ log_formats <- function() {
     list(begins = torch_keys, words = torch_words, read = read_torch)
   )
   c(others, tables)
+}
+
+# Compressed bytes that came through a connection. R decompresses only files.
+read_compressed <- function(source, window) {
+  if (source$is_path || isTRUE(source$is_unpacked)) {
+    stop_rcuda("parse", "It is compressed twice.", "Decompress it once, and read the result.")
+  }
+  path <- tempfile()
+  on.exit(unlink(path))
+  copy_source(source, path)
+  source$connection <- gzfile(path, "rb")
+  on.exit(close(source$connection), add = TRUE, after = FALSE)
+  list2env(list(is_unpacked = TRUE, stored_bytes = file.size(path), bytes_read = 0), source)
+  source$is_cut_xz <- is_cut_xz(path)
+  detect_format(source)$read(source, window)
 }

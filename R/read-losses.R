@@ -43,13 +43,10 @@ warn_of_losses <- function(source) {
     cure <- paste(first, "For exact values, use the original log.")
     warn("parse", cause, cure, line = line, count = source$n_rounded)
   }
-  if (!is.null(source$cut_line)) {
-    line <- source$cut_line + source$skipped_lines
-    cause <- sprintf(
-      "%s is cut short at line %.0f. The whole rows before that were read.",
-      file,
-      line
-    )
+  if (!is.null(source$cut_line) || source$is_cut_xz) {
+    line <- if (!is.null(source$cut_line)) source$cut_line + source$skipped_lines
+    where <- if (is.null(line)) "" else sprintf(" at line %.0f", line)
+    cause <- sprintf("%s is cut short%s. The whole rows before that were read.", file, where)
     cure <- paste(
       "Its program was killed or is still capturing, or the file was copied in part.",
       "If its last line is whole, add the line end."

@@ -29,11 +29,6 @@ refuse_zip <- function(source, window) {
   stop_rcuda("parse", cause, "Unpack the log, or save the sheet as CSV.")
 }
 
-refuse_compressed <- function(source, window) {
-  cause <- "It is compressed twice, or came through a connection that does not decompress."
-  stop_rcuda("parse", cause, "Give the name of a file that is compressed once, or use gzcon().")
-}
-
 refuse_unknown <- function(first_chunk, stored_bytes) {
   # An empty file is smaller than this in any compression, unless it stores a long name.
   if (length(first_chunk) == 0 && stored_bytes > 100) {

@@ -28,12 +28,28 @@ new_source <- function(connection, file) {
   source$connection <- connection
   source$file <- file
   source$stored_bytes <- if (utils::file_test("-f", file)) file.size(file) else 0
+  source$is_cut_xz <- source$stored_bytes > 0 && is_cut_xz(file)
   source$bytes_read <- 0
   source$unread <- list()
   source$skipped_lines <- source$n_lines <- 0
   source$n_damaged <- 0
   source$rounded <- list()
   source
+}
+
+xz_magic <- c(as.raw(0xfd), charToRaw("7zXZ"))
+
+# R warns alike of damaged xz and of cut xz, whose earlier rows are good. Whole xz ends in "YZ", and
+# then perhaps in zeros.
+is_cut_xz <- function(path) {
+  stored <- as_io_error(file(normalizePath(path), "rb", raw = TRUE))
+  on.exit(close(stored))
+  if (!identical(readBin(stored, "raw", length(xz_magic)), xz_magic)) {
+    return(FALSE)
+  }
+  seek(stored, max(0, file.size(path) - 2^12))
+  ending <- readBin(stored, "raw", 2^12)
+  !identical(utils::tail(ending[ending != 0], 2), charToRaw("YZ"))
 }
 
 # Has no bytes at the end.
@@ -48,6 +64,8 @@ next_chunk <- function(source) {
   chunk <- as_io_error(
     if (isTRUE(source$is_text)) {
       lines_as_bytes(source$connection)
+    } else if (source$is_cut_xz) {
+      suppressWarnings(readBin(source$connection, "raw", size))
     } else {
       readBin(source$connection, "raw", size)
     }

@@ -23,5 +23,5 @@ cat(sprintf(
   file.size(page) / 1e6,
   seconds[["user.self"]] + seconds[["sys.self"]]
 ))
-Sys.setenv(RCUDA_CHROMIUM = Sys.which(Sys.getenv("RCUDA_CHROMIUM", "chromium")))
+Sys.setenv(RCUDA_CHROMIUM = Sys.which(Sys.getenv("RCUDA_CHROMIUM", "chromium-headless-shell")))
 quit(status = system2("node", c("bench/report.js", shQuote(page), repeats)))

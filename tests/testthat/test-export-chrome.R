@@ -156,7 +156,7 @@ test_that("a trace reads in windows, compressed, joined to another, and laid out
   withr::with_connection(list(output = gzfile(packed, "w")), writeLines(lines, output))
   expect_identical(readCUDAProfile(packed), x)
   expect_identical(readCUDAProfile(gzfile(packed)), x)
-  expect_error(readCUDAProfile(file(packed, raw = TRUE)), "gzcon", class = "rcuda_parse")
+  expect_identical(readCUDAProfile(file(packed, raw = TRUE)), x)
   expect_identical(readCUDAProfile(withr::local_connection(textConnection(lines))), x)
   expect_identical(read_lines(jsonlite::prettify(lines)), x)
   expect_identical(read_lines(jsonlite::minify(lines)), x)

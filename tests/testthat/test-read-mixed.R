@@ -197,7 +197,7 @@ test_that("JSON that is not torch's is passed over, or refused", {
   )
 })
 
-test_that("compressed data that is cut or damaged is named, in any language", {
+test_that("a cut xz file gives its whole rows, and other damage is named, in any language", {
   packed <- function(open) {
     path <- tempfile()
     withr::with_connection(list(to = open(path, "wb")), writeLines(nsys_trace_csv, to))
@@ -205,8 +205,12 @@ test_that("compressed data that is cut or damaged is named, in any language", {
   }
   for (language in c("en", "de")) {
     withr::local_language(language)
+    cut <- utils::head(packed(xzfile), -3)
+    for (file in list(file_with(cut), withr::local_connection(rawConnection(cut)))) {
+      expect_warning(x <- readCUDAProfile(file), class = "rcuda_truncated")
+      expect_equal(nrow(x), 3)
+    }
     for (bytes in list(
-      utils::head(packed(xzfile), -3),
       utils::head(packed(bzfile), -40),
       replace(packed(xzfile), 100, !packed(xzfile)[100]),
       replace(packed(gzfile), 100, !packed(gzfile)[100])

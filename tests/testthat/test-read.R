@@ -62,8 +62,7 @@ test_that("compressed files and connections read like plain files", {
     readCUDAProfile(withr::local_connection(rawConnection(bytes_of(example_log())))),
     clean
   )
-  packed <- withr::local_connection(rawConnection(bytes_of(path)))
-  expect_error(readCUDAProfile(packed), "does not decompress", class = "rcuda_parse")
+  expect_identical(readCUDAProfile(withr::local_connection(rawConnection(bytes_of(path)))), clean)
   expect_identical(readCUDAProfile(withr::local_connection(file(example_log(), "r"))), clean)
   lines <- readLines(example_log())
   expect_identical(readCUDAProfile(withr::local_connection(textConnection(lines))), clean)
