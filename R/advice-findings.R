@@ -4,7 +4,7 @@
 # for the other lines together. `describe` gives the evidence for some of the events.
 findings_by_line <- function(run, events, describe, least = run$least_saving) {
   line <- (events$place + 1L) * (line_totals(events, events$saving) >= least)
-  groups <- lapply(Filter(length, rows_by_group(line + 1L)), take_rows, frame = events)
+  groups <- lapply(Filter(length, rows_by_group(line + 1L)), take_rows, table = events)
   groups <- Filter(function(events) sum(events$saving) >= least, groups)
   lapply(groups, function(events) {
     stack <- heaviest(events$stack, events$saving)

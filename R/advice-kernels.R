@@ -53,7 +53,7 @@ distinct_kernel_facts <- function(launches, shapes) {
     })
     sizes[[1]] * known_or(sizes[[2]], 1) * known_or(sizes[[3]], 1)
   }
-  facts <- new_frame(c(
+  facts <- new_table(c(
     launches[c("method", "name", "device")],
     lapply(kernel_measures(), measure, operations = launches),
     shapes[c("blocksPerSM", "limiter", "bestBlockDim", "bestOccupancy")],

@@ -52,7 +52,7 @@ claim_around <- function(run, events, reach) {
   places <- unique(events[["place"]] %||% 0)
   is_wanted <- has_cause(run, c("R", "launch", "blocked")) &
     (0 %in% places | run$idle$place %in% c(0, places))
-  events <- in_time_order(new_frame(list(
+  events <- in_time_order(new_table(list(
     start = as.double(events$start),
     end = as.double(events$end),
     reach = rep_len(as.double(reach), nrow(events)),

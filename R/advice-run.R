@@ -13,7 +13,7 @@ operation_facts <- list(
 operations_under_review <- function(x) {
   amounts <- c("gputime", "numCalls", "memtransfersize")
   wanted <- c(amounts, kernel_traits(), names(required_columns), names(operation_facts))
-  operations <- new_frame(.subset(x, intersect(wanted, names(x))), nrow(x))
+  operations <- new_table(.subset(x, intersect(wanted, names(x))), nrow(x))
   operations <- with_amounts(operations, amounts)
   operations <- with_columns(operations, operation_facts)
   operations$row <- seq_len(nrow(x))
@@ -25,7 +25,7 @@ operations_under_review <- function(x) {
 # as_amounts() of each of those columns that the table has.
 with_amounts <- function(table, columns) {
   columns <- intersect(columns, names(table))
-  new_frame(
+  new_table(
     replace(as.list(table), columns, lapply(.subset(table, columns), as_amounts)),
     nrow(table)
   )

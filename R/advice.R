@@ -105,7 +105,7 @@ advice_findings <- function(x, timelines = NULL, wants_rows = TRUE) {
   runs <- runs_under_review(x, timelines, wants_rows)
   found <- unlist(lapply(runs, findings_of_run), recursive = FALSE)
   column <- function(name, type) vapply(found, `[[`, type, name, USE.NAMES = FALSE)
-  findings <- new_frame(list(
+  findings <- new_table(list(
     rule = column("rule", ""),
     where = column("where", ""),
     evidence = column("evidence", ""),

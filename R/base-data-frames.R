@@ -1,6 +1,6 @@
 # Data frames of plain columns, built without data.frame()'s copies and renaming.
 
-new_frame <- function(columns, n_rows = max(lengths(columns), 0L)) {
+new_table <- function(columns, n_rows = max(lengths(columns), 0L)) {
   attributes(columns) <- list(
     names = as.character(names(columns)),
     class = "data.frame",
@@ -9,14 +9,14 @@ new_frame <- function(columns, n_rows = max(lengths(columns), 0L)) {
   columns
 }
 
-take_rows <- function(frame, rows) {
-  if (is_every_row(rows) && all(lengths(frame) == length(rows))) {
-    return(new_frame(lapply(frame, identity), length(rows)))
+take_rows <- function(table, rows) {
+  if (is_every_row(rows) && all(lengths(table) == length(rows))) {
+    return(new_table(lapply(table, identity), length(rows)))
   }
   if (is.logical(rows)) {
     rows <- which(rows)
   }
-  new_frame(lapply(frame, `[`, rows), length(rows))
+  new_table(lapply(table, `[`, rows), length(rows))
 }
 
 # Whether `rows` would leave a vector of their own length as it is.
@@ -30,9 +30,9 @@ is_every_row <- function(rows) {
 }
 
 # Binds the rows of tables by column name, filling what one lacks with NA.
-stack_frames <- function(tables) {
+bind_tables <- function(tables) {
   if (length(tables) == 1) {
-    return(new_frame(as.list(tables[[1]]), nrow(tables[[1]])))
+    return(new_table(as.list(tables[[1]]), nrow(tables[[1]])))
   }
   column_names <- unique(unlist(lapply(tables, names), use.names = FALSE))
   n_rows <- vapply(tables, nrow, 1L, USE.NAMES = FALSE)
@@ -48,7 +48,7 @@ stack_frames <- function(tables) {
     }
     do.call(c, unname(pieces))
   })
-  new_frame(structure(columns, names = column_names), sum(n_rows))
+  new_table(structure(columns, names = column_names), sum(n_rows))
 }
 
 # Runs that share few columns would make a table of little but NA, of any size.
@@ -106,11 +106,11 @@ with_columns <- function(table, defaults) {
   absent <- setdiff(names(defaults), names(table))
   n_rows <- nrow(table)
   fill <- function(value) if (length(value) == n_rows) value else rep_len(value, n_rows)
-  new_frame(c(as.list(table), lapply(defaults[absent], fill)), n_rows)
+  new_table(c(as.list(table), lapply(defaults[absent], fill)), n_rows)
 }
 
 columns_first <- function(table, first) {
-  new_frame(as.list(table)[union(intersect(first, names(table)), names(table))], nrow(table))
+  new_table(as.list(table)[union(intersect(first, names(table)), names(table))], nrow(table))
 }
 
 # Numbers each distinct combination of the columns' values, in order of appearance.
@@ -182,9 +182,9 @@ sum_by <- function(values, group, n_groups) {
 split_by_run <- function(table) {
   columns <- as.list(table)[names(table) != "run"]
   if (nlevels(table$run) == 1) {
-    return(structure(list(new_frame(columns, nrow(table))), names = levels(table$run)))
+    return(structure(list(new_table(columns, nrow(table))), names = levels(table$run)))
   }
-  lapply(split(seq_len(nrow(table)), table$run), take_rows, frame = columns)
+  lapply(split(seq_len(nrow(table)), table$run), take_rows, table = columns)
 }
 
 # For each value, how often it has come so far.

@@ -16,14 +16,14 @@ named_expressions <- function(expressions) {
 # A table with a row for each point. With no grid there is one point, which has no parameters.
 as_grid_points <- function(grid) {
   if (is.null(grid)) {
-    return(new_frame(list(), 1L))
+    return(new_table(list(), 1L))
   }
   check_grid(grid)
   columns <- lapply(grid, unfactor)
   if (!is.data.frame(grid)) {
     columns <- Map(`[`, columns, expand.grid(lapply(columns, seq_along)))
   }
-  new_frame(columns)
+  new_table(columns)
 }
 
 check_grid <- function(grid) {
@@ -51,7 +51,7 @@ bench_cases <- function(expressions, points, caller) {
     as.function(unname(expressions[expression]), parameters)
   }
   keys <- c(list(expression = names(expressions)[expression]), take_rows(points, point))
-  list(keys = new_frame(keys), run = Map(as_runner, expression, point))
+  list(keys = new_table(keys), run = Map(as_runner, expression, point))
 }
 
 # Runs each case once, checks its value against the first, and returns which can run.

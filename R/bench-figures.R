@@ -24,7 +24,7 @@ middle_means <- function(matrix) {
 bench_figures <- function(times, n_cases, by, noise) {
   n_rounds <- length(times$gputime) %/% (2L * n_cases)
   case <- unlist(lapply(seq_len(n_rounds), round_order, n_cases))
-  samples <- new_frame(c(list(round = rep(seq_len(n_rounds), each = 2L * n_cases)), times))
+  samples <- new_table(c(list(round = rep(seq_len(n_rounds), each = 2L * n_cases)), times))
   cell <- (case - 1L) * n_rounds + samples$round
   rounds <- lapply(times, function(time) {
     matrix(sum_by(time, cell, n_rounds * n_cases) / 2, n_rounds)
@@ -43,7 +43,7 @@ bench_figures <- function(times, n_cases, by, noise) {
       samples = lapply(seq_len(n_cases), function(own) take_rows(samples, case == own))
     )
   )
-  structure(new_frame(figures), by = by)
+  structure(new_table(figures), by = by)
 }
 
 paired_ratios <- function(rounds, fastest, noise) {

@@ -98,7 +98,7 @@ new_bench <- function(keys, figures, can_run, noise) {
   rows$samples[!can_run] <- list(take_rows(figures$samples[[1]], integer()))
   class(rows$samples) <- c("CUDABenchSamples", "AsIs")
   structure(
-    new_frame(c(keys, rows[bench_columns])),
+    new_table(c(keys, rows[bench_columns])),
     by = attr(figures, "by"),
     noise = noise,
     class = c("CUDABench", "data.frame")

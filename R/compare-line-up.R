@@ -4,7 +4,7 @@
 # Returns the groups' `keys` and `was`, and for each profile its operations' `groups`.
 line_up <- function(profiles, by) {
   sides <- Map(distinct_items, profiles, c(FALSE, TRUE), by)
-  items <- stack_frames(lapply(sides, `[[`, "items"))
+  items <- bind_tables(lapply(sides, `[[`, "items"))
   keys <- items[comparison_keys[[by]]]
   clues <- switch(by, method = method_clues(items), line = line_clues(items), list(keys))
   group <- group_by_clues(clues, items$is_after)

@@ -60,10 +60,10 @@ cudaCompare <- function(before, after, by = "method") {
   lined_up <- line_up(profiles, by)
   n_groups <- nrow(lined_up$keys)
   sides <- Map(side_figures, profiles, lined_up$groups, n_groups)
-  result <- new_frame(c(lined_up$keys, compare_sides(sides$before, sides$after), lined_up$was))
+  result <- new_table(c(lined_up$keys, compare_sides(sides$before, sides$after), lined_up$was))
   structure(
     take_rows(result, order(-abs(result$after - result$before))),
-    totals = stack_frames(lapply(sides, `[[`, "totals")),
+    totals = bind_tables(lapply(sides, `[[`, "totals")),
     class = c("CUDAComparison", "data.frame")
   )
 }
@@ -103,7 +103,7 @@ side_figures <- function(x, group, n_groups) {
     } else {
       spread_between_launches(as.data.frame(x), group, n_groups)
     },
-    totals = new_frame(list(
+    totals = new_table(list(
       jobs = n_jobs,
       processes = length(runs),
       gputime = if (nrow(x) > 0 && all(is.na(x$gputime))) NA_real_ else sum(time, na.rm = TRUE),

@@ -18,7 +18,7 @@ cudaDoctor <- function() {
   # `examination` is evaluated here, and gives a diagnosis().
   passes <- function(check, examination) {
     row <- tryCatch(examination, rcuda_error = as_diagnosis, rcuda_warning = as_diagnosis)
-    rows[[check]] <<- new_frame(c(check = check, row))
+    rows[[check]] <<- new_table(c(check = check, row))
     isTRUE(row$ok)
   }
   if (passes("driver", examine_driver())) {
@@ -31,7 +31,7 @@ cudaDoctor <- function() {
     }
     passes("programs", examine_injection())
   }
-  structure(stack_frames(rows), class = c("CUDADoctor", "data.frame"))
+  structure(bind_tables(rows), class = c("CUDADoctor", "data.frame"))
 }
 
 #' @export

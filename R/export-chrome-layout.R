@@ -27,7 +27,7 @@ trace_layout <- function(x) {
   spans$label[is_operation] <- x$name[spans$row[is_operation]]
 
   flames <- flame_slices(take_rows(spans, kind == "R"), table_of(x, "stacks"))
-  slices <- stack_frames(list(flames$slices, take_rows(spans[names(flames$slices)], kind != "R")))
+  slices <- bind_tables(list(flames$slices, take_rows(spans[names(flames$slices)], kind != "R")))
   slices <- take_rows(slices, order(slices$lane, slices$start, -slices$end, method = "radix"))
   slices$name <- as_utf8(known_or(slices$label, "(unknown)"))
   slices$tier <- slice_tiers(slices, lanes$kind)
@@ -46,7 +46,7 @@ with_tracks <- function(x, slices, lanes, memory) {
   tracks$name <- paste0(labels, ifelse(tier > 1, sprintf(" (overlap %d)", tier - 1L), ""))
 
   memory$is_gpu <- logical(nrow(memory))
-  owners <- stack_frames(list(tracks[c("run", "is_gpu", "device")], memory[c("run", "is_gpu")]))
+  owners <- bind_tables(list(tracks[c("run", "is_gpu", "device")], memory[c("run", "is_gpu")]))
   owner <- group_numbers(owners)
   processes <- take_rows(owners, !duplicated(owner))
   top_down <- order(processes$run, processes$is_gpu, processes$device)

@@ -54,7 +54,7 @@ put_log_lines <- function(add, runs) {
   log <- file(path, "rb")
   on.exit(close(log), add = TRUE, after = FALSE)
   while (length(lines <- readLines(log, json_batch_rows, encoding = "UTF-8")) > 0) {
-    add(new_frame(list(log = lines)))
+    add(new_table(list(log = lines)))
   }
 }
 

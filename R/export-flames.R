@@ -15,12 +15,12 @@ flame_slices <- function(spans, stacks) {
   is_between_gc <- c(FALSE, is_gc)[seq_along(leaf)] & c(is_gc[-1], FALSE)
   leaf[is_between_gc & spans$category %in% "profiler"] <- flame_leaves[["gc"]]
   has_leaf <- which(!is.na(leaf))
-  leaves <- new_frame(list(name = leaf[has_leaf], parent = spans$record[has_leaf]))
+  leaves <- new_table(list(name = leaf[has_leaf], parent = spans$record[has_leaf]))
   leaf_node <- group_numbers(leaves)
   spans$record[has_leaf] <- nrow(tree$nodes) + leaf_node
   leaves <- take_rows(leaves, !duplicated(leaf_node))
   leaves$depth <- pmax(0L, tree$nodes$depth[leaves$parent], na.rm = TRUE) + 1L
-  nodes <- stack_frames(list(tree$nodes, leaves))
+  nodes <- bind_tables(list(tree$nodes, leaves))
 
   # Nested frames share their ends. In eighths of a microsecond, a viewer's sums of doubles are exact.
   spans <- spans[c("lane", "start", "end", "record")]
@@ -34,6 +34,6 @@ flame_slices <- function(spans, stacks) {
     levels <- c(list(take_rows(spans, here)), levels)
     spans$record[here] <- nodes$parent[spans$record[here]]
   }
-  slices <- stack_frames(levels)
+  slices <- bind_tables(levels)
   list(slices = with_columns(slices, list(label = nodes$name[slices$record])), nodes = nodes)
 }

@@ -74,7 +74,7 @@ group_idle_times <- function(x, times, by) {
   first <- !duplicated(group)
   run <- factor(times$run[first], levels(runs$run))
   idletime <- sum_by(times$duration, group, sum(first))
-  result <- new_frame(c(
+  result <- new_table(c(
     lapply(grouping[names(grouping) != "site"], `[`, first),
     list(
       cause = factor(times$cause[first], idle_causes),

@@ -1,6 +1,7 @@
 # What cudaOccupancy() asks the driver about a loaded kernel.
 
 single_shape.CUDAKernel <- function(x, has_registers) {
+  # nolint: object_name_linter.
   context_of(x$module, "The kernel")
   resources <- .Call(rcuda_c_function_resources, x$handle)
   device <- getDeviceProperties(resources$device)
@@ -12,7 +13,7 @@ single_shape.CUDAKernel <- function(x, has_registers) {
     computeCapability = device$computeCapability
   )
   structure(
-    new_frame(shape),
+    new_table(shape),
     limits = limits_with(device),
     most_threads = structure(resources$most_threads, names = x$name)
   )

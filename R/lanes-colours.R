@@ -44,7 +44,7 @@ category_titles <- c(
 # A legend's entries. By default each is a square of its colour.
 new_legend <- function(labels, colours, pch = 15) {
   n <- length(labels)
-  new_frame(list(label = unname(labels), colour = rep_len(colours, n), pch = rep_len(pch, n)))
+  new_table(list(label = unname(labels), colour = rep_len(colours, n), pch = rep_len(pch, n)))
 }
 
 category_legend <- function(categories) {

@@ -9,7 +9,7 @@ host_lanes <- function(x, timelines = NULL, moments = NULL) {
   }
   tables <- run_tables(x, timeline_tables)
   offsets <- run_offsets(x)
-  pieces <- stack_frames(lapply(runs, function(run) {
+  pieces <- bind_tables(lapply(runs, function(run) {
     timeline <- timelines[[run]] %||% host_timeline(tables[[run]])
     pieces <- if (is.null(moments)) {
       host_pieces(timeline)

@@ -19,13 +19,13 @@ span_columns <- c("start", "end", "label", "category", "row", "stack", "record",
 timeline_lanes <- function(x, host = host_lanes(x)) {
   sets <- Filter(length, list(host, span_lanes(x, "range"), span_lanes(x, "api"), stream_lanes(x)))
   n_before <- cumsum(c(0L, vapply(sets, function(set) nrow(set$lanes), 1L)))
-  lanes <- stack_frames(lapply(sets, `[[`, "lanes"))
+  lanes <- bind_tables(lapply(sets, `[[`, "lanes"))
   kind <- match(lanes$kind, lane_kinds)
   top_down <- order(lanes$run, kind, lanes$thread, lanes$depth, lanes$device, lanes$streamid)
   lanes <- take_rows(lanes, top_down)
   lanes$label <- lane_labels(lanes, length(unique(lanes$device[lanes$kind == "stream"])) > 1)
 
-  spans <- stack_frames(Map(sets, n_before[seq_along(sets)], f = function(set, n) {
+  spans <- bind_tables(Map(sets, n_before[seq_along(sets)], f = function(set, n) {
     replace(set$spans, "lane", list(order(top_down)[set$spans$lane + n]))
   }))
   spans$category <- structure(spans$category, levels = span_categories, class = "factor")
@@ -45,7 +45,7 @@ new_lane_set <- function(kind, spans, keys = c("run", "thread")) {
 
 stream_lanes <- function(x) {
   used <- c(stream_keys, "start", "gputime", "name", "method", "kind", "stack", "memtransferdir")
-  spans <- new_frame(.subset(x, intersect(used, names(x))))
+  spans <- new_table(.subset(x, intersect(used, names(x))))
   spans <- with_columns(spans, list(streamid = NA_integer_, row = seq_len(nrow(x))))
   spans$run <- run_factor(x)
   spans <- take_rows(spans, is.finite(spans$start))

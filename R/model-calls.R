@@ -61,7 +61,7 @@ call_tree <- function(stacks) {
   )
 
   tree <- merge_tree(
-    new_frame(list(name = as.character(label))),
+    new_table(list(name = as.character(label))),
     replace(parent, is_root, NA),
     is_shown
   )
@@ -102,7 +102,7 @@ line_tree <- function(stacks) {
   })
   nodes$name <- paired(calls$name[call], as.character(place_labels(places)))
   tree <- merge_tree(
-    new_frame(nodes),
+    new_table(nodes),
     paired(2L * caller, 2L * line_parent - 1L),
     paired(has_call, has_line)
   )

@@ -27,18 +27,18 @@ window_intervals <- function(events) {
 # Every run's events must end in a stop.
 window_events <- function(events, asked, captured) {
   pairs <- function(intervals, names) {
-    new_frame(list(
+    new_table(list(
       event = rep(names, length(intervals$start)),
       time = as.double(rbind(intervals$start, intervals$end))
     ))
   }
-  stack_frames(list(
+  bind_tables(list(
     take_rows(events, !events$event %in% c("from", "to", "start", "stop", "calls", "launches")),
     pairs(asked, c("from", "to")),
     if (length(captured$start) > 0) {
       pairs(captured, c("start", "stop"))
     } else {
-      new_frame(list(event = "stop"))
+      new_table(list(event = "stop"))
     }
   ))
 }

@@ -7,7 +7,7 @@ device_uses <- function(x) {
   first <- vapply(rows, `[`, 1L, 1)
   runs <- table_of(x, "runs")$run
   run <- match(x$run[first], runs)
-  uses <- new_frame(list(
+  uses <- new_table(list(
     run = runs[run],
     device = x$device[first],
     offset = clock_offsets(x)[run],

@@ -21,7 +21,7 @@ rbind.CUDAProfileInfo <- function(...) {
 # Each of `profiles` is list(operations, tables). Those read from a growing log share a run, whose
 # side tables then come from the one with most operations.
 merge_profiles <- function(profiles) {
-  operations <- stack_frames(lapply(profiles, `[[`, "operations"))
+  operations <- bind_tables(lapply(profiles, `[[`, "operations"))
   table_sets <- join_windows(lapply(profiles, `[[`, "tables"), operations)
   runs <- holders_of_runs(table_sets)
   fullest <- order(-unlist(lapply(table_sets, function(tables) tables$runs$operations)))
@@ -30,13 +30,13 @@ merge_profiles <- function(profiles) {
     table_sets[[i]] <- without_runs(table_sets[[i]], surplus$run[surplus$holder == i])
   }
   tables <- do.call(c, unname(table_sets))
-  new_profile(operations, lapply(split(tables, names(tables)), stack_frames))
+  new_profile(operations, lapply(split(tables, names(tables)), bind_tables))
 }
 
 # A row for each `run` in each set of side tables, which is its `holder`.
 holders_of_runs <- function(table_sets) {
   runs <- lapply(table_sets, function(tables) as.character(tables$runs$run))
-  new_frame(list(run = unlist(runs), holder = rep(seq_along(runs), lengths(runs))))
+  new_table(list(run = unlist(runs), holder = rep(seq_along(runs), lengths(runs))))
 }
 
 without_runs <- function(tables, runs) {
@@ -70,7 +70,7 @@ join_window_tables <- function(windows, operations) {
       sum(is_inside(operations$start, do.call(merge_intervals, intervals)), na.rm = TRUE)
   }))
   union_of <- function(intervals) {
-    do.call(merge_intervals, stack_frames(lapply(intervals, new_frame)))
+    do.call(merge_intervals, bind_tables(lapply(intervals, new_table)))
   }
   captured <- union_of(lapply(windows, function(tables) capture_intervals(tables$events)))
 
@@ -88,7 +88,7 @@ join_window_tables <- function(windows, operations) {
 
 # Binds tables, taking once the rows that several have. A row that one table repeats still repeats.
 distinct_rows <- function(tables) {
-  rows <- stack_frames(tables)
+  rows <- bind_tables(tables)
   # A call has its `id` only in the window that holds what it launched.
   is_call <- all(c("id", "correlation", "cputime", "thread") %in% names(rows))
   same <- group_numbers(rows[setdiff(names(rows), if (is_call) "id")])

@@ -279,7 +279,7 @@ counter_notes <- function(x) {
 }
 
 window_note <- function(events) {
-  asked <- unique(new_frame(window_intervals(events)))
+  asked <- unique(new_table(window_intervals(events)))
   if (any(asked$start > 0 | asked$end < Inf, na.rm = TRUE)) {
     seconds <- function(time) paste(format(time / 1e6, digits = 10, scientific = FALSE), "s")
     sprintf(

@@ -189,7 +189,7 @@ row_ends <- function(table, name) {
 
 # The table with at least `columns`, which must have their usual types.
 typed_table <- function(table, columns) {
-  table <- with_columns(table %||% new_frame(list()), columns)
+  table <- with_columns(table %||% new_table(list()), columns)
   is_text <- function(columns) vapply(columns, is.character, NA)
   wrong <- names(columns)[is_text(columns) != is_text(.subset(table, names(columns)))]
   if (length(wrong) > 0) {

@@ -30,7 +30,7 @@ user_locations <- function(stacks, rows = seq_len(nrow(stacks))) {
   within <- innermost_rows(parent, is_users | runs_script)
   is_numbered <- !stacks$file %in% block_file & !is_in_chunk
   srcfile <- replace(sub("^$", "<console>", stacks$file), !is_numbered, NA)
-  new_frame(list(
+  new_table(list(
     srcfile = srcfile[at][rows],
     srcline = replace(stacks$line, !is_numbered, NA)[at][rows],
     code = stacks$code[at][rows],

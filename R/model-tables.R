@@ -77,7 +77,7 @@ has_table <- function(x, name) {
 # A side table with all its schema's columns. One that the profile lacks has no rows.
 table_of <- function(x, name) {
   tables <- side_tables(x)
-  table <- tables[[name]] %||% new_frame(list(run = tables$runs$run[0]))
+  table <- tables[[name]] %||% new_table(list(run = tables$runs$run[0]))
   with_columns(table, columns_of_table(name))
 }
 

@@ -49,7 +49,7 @@ host_timeline <- function(tables, call_names = NULL) {
 # An activity is a cause at a frame: first every cause at no frame, then every cause at the first frame, and so on.
 activities_of <- function(stacks) {
   stack <- rep(c(NA_integer_, stacks$stack), each = length(idle_causes))
-  new_frame(list(cause = rep_len(idle_causes, length(stack)), stack = stack))
+  new_table(list(cause = rep_len(idle_causes, length(stack)), stack = stack))
 }
 
 swept_calls <- function(api, stacks, names = NULL) {
@@ -70,7 +70,7 @@ swept_calls <- function(api, stacks, names = NULL) {
 trigger_codes <- c(running = 1L, blocked = 2L, thread = 2L, gc = 3L)
 
 swept_samples <- function(samples, stacks) {
-  swept <- new_frame(list(
+  swept <- new_table(list(
     start = as.double(samples$start),
     cost = as.double(samples$cost),
     frame = frame_of(samples$stack, stacks),
@@ -124,7 +124,7 @@ sweep_timeline <- function(timeline, busy, wants_ledger = FALSE) {
 
 # The `start`, `end` and `activity` of the pieces, for each activity that `is_wanted`.
 ledger_pieces <- function(ledger, is_wanted) {
-  new_frame(.Call(rcuda_c_ledger_pieces, ledger, is_wanted))
+  new_table(.Call(rcuda_c_ledger_pieces, ledger, is_wanted))
 }
 
 # R's collector does not know how large a ledger is, and might leave it for long.
@@ -165,7 +165,7 @@ run_timelines <- function(x) {
 
 # Applies f(timeline, run) to each run, and binds the tables that it returns.
 for_each_timeline <- function(timelines, f) {
-  stack_frames(unname(Map(f, timelines, names(timelines))))
+  bind_tables(unname(Map(f, timelines, names(timelines))))
 }
 
 # The `duration` of each cause and stack that had any time with the GPU in that `state`.
@@ -185,7 +185,7 @@ waiting_times <- function(x, timelines = run_timelines(x)) {
 # How long each device was idle, for each cause and stack.
 idle_times <- function(x, timelines = run_timelines(x)) {
   for_each_timeline(timelines, function(timeline, run) {
-    stack_frames(Map(timeline$busy, attr(timeline$busy, "device"), f = function(busy, device) {
+    bind_tables(Map(timeline$busy, attr(timeline$busy, "device"), f = function(busy, device) {
       with_columns(times_in_state(timeline, busy, "idle", run), list(device = device))
     }))
   })

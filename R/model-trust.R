@@ -13,7 +13,7 @@ run_trust <- function(x) {
   events <- table_of(x, "events")
   among <- function(run) tabulate(run, nlevels(runs$run))[runs$run] > 0
   has_event <- function(...) among(events$run[events$event %in% c(...) & !events$count %in% 0])
-  trust <- new_frame(list(
+  trust <- new_table(list(
     run = runs$run,
     is_own = runs$source %in% "RCUDA",
     is_injected = among(header$run[header$line %in% "# RCUDA_INJECTED 1"]),

@@ -53,9 +53,9 @@ limits_with <- function(devices) {
     is_credible <- value >= (name != "reservedSharedMemPerBlock") & value <= 2^24
     as.integer(ifelse(rep_len(is_credible %in% TRUE, length(capability)), value, usual[[name]]))
   })
-  own <- new_frame(c(list(computeCapability = capability), structure(own, names = sm_limit_names)))
+  own <- new_table(c(list(computeCapability = capability), structure(own, names = sm_limit_names)))
   is_usable <- stats::complete.cases(own) & as.numeric(capability) >= 5
-  limits <- stack_frames(list(take_rows(own, is_usable), architectures))
+  limits <- bind_tables(list(take_rows(own, is_usable), architectures))
   take_rows(limits, !duplicated(limits$computeCapability))
 }
 

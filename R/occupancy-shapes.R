@@ -18,11 +18,11 @@ occupancy_if <- function(shapes, ...) {
   columns <- as.list(shapes)[intersect(c("name", shape_columns), names(shapes))]
   columns[names(changes)] <- changes
   n_rows <- if (all(lengths(columns) > 0)) max(lengths(columns)) else 0L
-  columns <- with_columns(new_frame(list(), n_rows), columns)
+  columns <- with_columns(new_table(list(), n_rows), columns)
   # Other registers mean another compilation, which has a limit of its own.
   most_threads <- if (is.null(changes$registers)) attr(shapes, "most_threads", exact = TRUE)
   structure(
-    new_frame(c(columns, occupancy_figures(columns, limits_of(shapes), most_threads)), n_rows),
+    new_table(c(columns, occupancy_figures(columns, limits_of(shapes), most_threads)), n_rows),
     limits = limits_of(shapes),
     most_threads = most_threads
   )
@@ -78,7 +78,7 @@ profile_shapes <- function(x, rows = x) {
     sharedMemBytes = as.double(column("stasmemperblock")) + dynamic,
     computeCapability = capabilities_of(devices)[device_rows(x, rows)]
   )
-  structure(new_frame(only_for_kernels(shapes, rows)), limits = limits_with(devices))
+  structure(new_table(only_for_kernels(shapes, rows)), limits = limits_with(devices))
 }
 
 only_for_kernels <- function(columns, x) {

@@ -92,7 +92,7 @@ single_shape.default <- function(x, has_registers) {
   if (!has_registers) {
     stop_rcuda("argument", "`registers` is needed without a kernel or a profile.", example)
   }
-  new_frame(list(
+  new_table(list(
     blockDim = NA_real_,
     registers = NA_integer_,
     sharedMemBytes = 0,

@@ -126,7 +126,7 @@ draw_bench_grid <- function(cases, places, n, main) {
   layout <- new_layout(
     cases$title,
     main,
-    stack_frames(list(new_legend(series, series_colours), new_legend("fastest", ink[["text"]], 5))),
+    bind_tables(list(new_legend(series, series_colours), new_legend("fastest", ink[["text"]], 5))),
     c(
       paste0(cases$axis, ". ", cases$note),
       if (n_failed > 0) sprintf("%s could not run.", count_of(n_failed, "point")),

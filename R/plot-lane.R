@@ -47,7 +47,7 @@ wide_spans <- function(spans, raster) {
 # The stretches in which R stayed on one line. Brief interruptions, as for a sample, do not end one.
 running_lines <- function(spans, raster) {
   edges <- pixel_edges(raster)
-  columns <- new_frame(list(start = edges[-length(edges)], end = edges[-1]))
+  columns <- new_table(list(start = edges[-length(edges)], end = edges[-1]))
   is_captured <- is_inside(midpoints(edges), merge_intervals(spans$start, spans$end))
   is_kept <- spans$category != "profiler" | is_wide_enough(spans, raster)
   spans <- in_time_order(take_rows(spans, is_kept))

@@ -1,7 +1,7 @@
 # The boxes around lines of text, given their left ends, and their widths in inches.
 text_boxes <- function(left, y, width) {
   half <- yinch(0.42 * line_height())
-  new_frame(list(left = left, right = left + xinch(width), low = y - half, high = y + half))
+  new_table(list(left = left, right = left + xinch(width), low = y - half, high = y + half))
 }
 
 # Names each point, clear of the others and of the boxes in `taken`. A name that finds no room is

@@ -84,7 +84,7 @@ roofline_kernels <- function(counts, names) {
   flops <- total(counts$FP32) + total(counts$FP64)
   # Below this share of its time, the tensor cores' work would hardly move a kernel's point.
   least_tensor_share <- 0.01
-  kernels <- new_frame(list(
+  kernels <- new_table(list(
     name = short_names(names[!duplicated(kernel)]),
     seconds = seconds,
     precision = ifelse(total(counts$FP64) > total(counts$FP32), "FP64", "FP32"),

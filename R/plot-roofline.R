@@ -79,7 +79,7 @@ draw_bandwidth <- function(bandwidth, highest) {
   draw_text(middle, bandwidth + middle, label, c(0.5, -0.6), srt = angle * 180 / pi)
   under <- x[abs(x - middle) < xinch(text_width(label) * cos(angle) / 2)]
   rbind(
-    new_frame(list(left = x, right = x, low = bandwidth + x, high = bandwidth + x)),
+    new_table(list(left = x, right = x, low = bandwidth + x, high = bandwidth + x)),
     text_boxes(under, bandwidth + under + yinch(0.7 * line_height()), 0)
   )
 }
@@ -93,7 +93,7 @@ draw_roofs <- function(roofs, bandwidth, colours) {
   y <- roofs + yinch(line_height()) * ifelse(seq_along(roofs) == which.max(roofs), 0.6, -0.6)
   draw_text(right, y, labels, c(1, 0.5))
   rbind(
-    new_frame(list(left = left, right = right, low = roofs, high = roofs)),
+    new_table(list(left = left, right = right, low = roofs, high = roofs)),
     text_boxes(right - xinch(text_width(labels)), y, text_width(labels))
   )
 }

@@ -39,7 +39,7 @@ plotted_lanes <- function(x) {
     keys$is_untimed <- if (anyNA(table$start)) is.na(table$start)
     first_of_groups(group_numbers(keys))
   })
-  host <- new_lane_set("R", with_columns(new_frame(list(run = host_runs(x))), list(thread = 0L)))
+  host <- new_lane_set("R", with_columns(new_table(list(run = host_runs(x))), list(thread = 0L)))
   lanes <- timeline_lanes(firsts, host)$lanes
   take_rows(lanes, lanes$kind != "api" | lanes$depth == 1)
 }

@@ -72,7 +72,7 @@ chip_name <- function(device) {
 }
 
 counters_of_chip <- function(chip, pattern = "") {
-  counters <- new_frame(.Call(rcuda_c_list_counters, chip))
+  counters <- new_table(.Call(rcuda_c_list_counters, chip))
   is_metric <- grepl("__", counters$name, fixed = TRUE)
   counters$name[is_metric] <- counters$metric[is_metric]
   has_pattern <- function(text) grepl(pattern, text, ignore.case = TRUE)

@@ -107,7 +107,7 @@ ask_for_records <- function(database, activity, window) {
 split_by_process <- function(rows, pids) {
   if (!is.null(rows)) {
     groups <- rows_by_group(match(rows$process, pids), length(pids))
-    lapply(groups, take_rows, frame = rows[names(rows) != "process"])
+    lapply(groups, take_rows, table = rows[names(rows) != "process"])
   }
 }
 
@@ -116,7 +116,7 @@ devices_by_process <- function(devices, pids) {
   if (!is.null(devices)) {
     devices <- with_columns(devices, list(process = NA))
     anyones <- take_rows(devices[names(devices) != "process"], !duplicated(devices$device))
-    lapply(split_by_process(devices, pids), function(own) stack_frames(list(own, anyones)))
+    lapply(split_by_process(devices, pids), function(own) bind_tables(list(own, anyones)))
   }
 }
 
@@ -128,7 +128,7 @@ found_in_process <- function(records, activity, pid) {
   operations <- records$operations
   if (NROW(records$untimed) > 0) {
     records$untimed[c("start", "gputime")] <- NA_real_
-    operations <- stack_frames(list(operations, records$untimed))
+    operations <- bind_tables(list(operations, records$untimed))
   }
   if (!is.null(operations)) {
     operations$id <- as.integer(sum(extent$n_early)) + seq_len(nrow(operations))
@@ -211,5 +211,5 @@ as_devices <- function(devices, used) {
   devices <- take_rows(devices, order(devices$device))
   types <- ifelse(grepl("Mem|CacheSize$", names(devices)), "double", "integer")
   types[names(devices) %in% c("name", "uuid", "computeCapability")] <- "text"
-  new_frame(Map(as_typed_column, devices, names(devices), types), nrow(devices))
+  new_table(Map(as_typed_column, devices, names(devices), types), nrow(devices))
 }

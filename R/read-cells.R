@@ -23,7 +23,7 @@ split_line <- function(text, separator) {
   as.character(.Call(rcuda_c_split_fields, text, separator, n_columns)$cells)
 }
 
-new_table <- function(labels, cells, rows, section) {
+new_cell_table <- function(labels, cells, rows, section) {
   headings <- captures("^(.*?)(?:\\*| ?\\((%|[a-z\u00b5\u03bc/]+)\\))?$", labels)
   list(
     labels = labels,
@@ -71,7 +71,7 @@ split_rows <- function(labels, rows, section, separator, text = rows$text) {
   split <- .Call(rcuda_c_split_fields, text, separator, length(labels))
   rows$fields <- split$fields
   rows$is_misshapen <- split$filled > length(labels) | split$has_open_quote
-  new_table(labels, split$cells, rows, section)
+  new_cell_table(labels, split$cells, rows, section)
 }
 
 # Columns two or more spaces apart, as nvprof prints them. `mend(text)` makes every row so.
@@ -123,7 +123,7 @@ ruled_table <- function(section, scan) {
   })
   rows$fields <- rep(0L, nrow(rows))
   rows$is_misshapen <- Reduce(`|`, is_in_gap)
-  table <- new_table(unlist(cut(without_padding(section$text[1]))), cut(text), rows, section)
+  table <- new_cell_table(unlist(cut(without_padding(section$text[1]))), cut(text), rows, section)
   table$width <- dashes$last[n_columns]
   table
 }

@@ -66,7 +66,7 @@ gather_instances <- function(run, counter, columns, instances, unit) {
 
   # These count in links, L2 slices and memory partitions.
   is_per_sm <- !matches("^(nvlink|pcie|l2|fb|dram|device memory|sysmem|system memory|ecc)", counter)
-  rows <- new_frame(list(
+  rows <- new_table(list(
     id = rep(run$operations$id, each = length(columns)),
     instance = rep(instances, nrow(values)),
     counter = rep(counter, length(values)),
@@ -75,6 +75,6 @@ gather_instances <- function(run, counter, columns, instances, unit) {
   names(rows)[2] <- if (is_per_sm) "sm" else "instance"
   table <- if (is_per_sm) "sm" else "instances"
   earlier <- run$tables[names(run$tables) == table]
-  run$tables[[table]] <- stack_frames(c(earlier, list(take_rows(rows, !is.na(rows$value)))))
+  run$tables[[table]] <- bind_tables(c(earlier, list(take_rows(rows, !is.na(rows$value)))))
   run
 }

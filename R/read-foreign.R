@@ -7,7 +7,7 @@
 #   begin; end, busy_until             times, of which the earliest begin and the latest others count
 #   has_host_events                    whether it has records of the CPU's work that were not read
 foreign_run <- function(found) {
-  operations <- found$operations %||% new_frame(list())
+  operations <- found$operations %||% new_table(list())
   operations <- with_columns(operations, required_columns[c("method", "start", "device")])
   operations <- with_columns(
     with_directions(operations),
@@ -17,7 +17,7 @@ foreign_run <- function(found) {
   operations[c("devicename", "capability")] <- NULL
   facts <- c(names(columns_of_table("runs")), "rank", "process")
   tables <- list(
-    runs = new_frame(as.list(found$facts[intersect(facts, names(found$facts))]), 1L),
+    runs = new_table(as.list(found$facts[intersect(facts, names(found$facts))]), 1L),
     events = foreign_events(found, operations),
     devices = devices
   )
@@ -45,7 +45,7 @@ foreign_events <- function(found, operations) {
     count = c(NA, n_untimed, NA, NA)
   )
   is_cpu_only <- has_host_records && nrow(operations) + NROW(found$api) == 0
-  take_rows(new_frame(events), c(TRUE, n_untimed > 0, is_cpu_only, TRUE))
+  take_rows(new_table(events), c(TRUE, n_untimed > 0, is_cpu_only, TRUE))
 }
 
 # Only the first rows count, so that a run has the same name in a window or after a cut.
@@ -100,7 +100,7 @@ devices_named_in <- function(operations) {
   devices$computeCapability <- if (!is.null(operations[["capability"]])) {
     as_capability(operations$capability)
   }
-  devices <- new_frame(devices)
+  devices <- new_table(devices)
   is_described <- Reduce(`|`, lapply(devices[-1], Negate(is.na)))
   take_rows(devices, is_described & !duplicated(group_numbers(devices)))
 }

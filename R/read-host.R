@@ -91,7 +91,7 @@ ranges_from_marks <- function(marks, stretches) {
     start = marks$start,
     end = pmin(end, stop, na.rm = TRUE)
   )
-  take_rows(new_frame(c(columns, marks[c("thread", "depth")])), is_opening)
+  take_rows(new_table(c(columns, marks[c("thread", "depth")])), is_opening)
 }
 
 # The ranges that were open as each call returned. It may return after the stop, so for this a range

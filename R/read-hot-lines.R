@@ -42,5 +42,5 @@ hot_lines <- function(samples) {
     lines[c("file", "line", "code")],
     list(samples = totals, share = totals / sum(totals), stall = stall)
   )
-  take_rows(new_frame(columns), order(-totals))
+  take_rows(new_table(columns), order(-totals))
 }

@@ -31,7 +31,7 @@ sm_table <- function(blocks, operations, devices) {
   keys <- sort(unique(c(rep(ids, n_sms) * max_sms + sequence(n_sms) - 1, block_keys)))
   cell <- match(block_keys, keys)
   busytime <- union_lengths(blocks$start, blocks$end, cell, length(keys))
-  new_frame(list(
+  new_table(list(
     id = rep(as.integer(keys %/% max_sms), each = 2),
     sm = rep(as.integer(keys %% max_sms), each = 2),
     counter = rep(c("busytime", "blocks"), length(keys)),

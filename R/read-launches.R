@@ -16,9 +16,9 @@ with_launches_checked <- function(run) {
   if (isTRUE(counts[["unrecorded"]] > 0)) {
     # The last event must stay the stop.
     is_last <- seq_len(nrow(events)) == nrow(events)
-    found <- new_frame(list(event = names(counts), count = as.double(counts)))
+    found <- new_table(list(event = names(counts), count = as.double(counts)))
     events <- list(take_rows(events, !is_last), found, take_rows(events, is_last))
-    run$tables$events <- stack_frames(events)
+    run$tables$events <- bind_tables(events)
   }
   run
 }

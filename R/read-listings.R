@@ -16,7 +16,7 @@ summary_listing <- function(title, rows, rank = 2, table = "operations") {
   } else {
     c(list(method = rows$name, gputime = rows$time), rows[kept])
   }
-  listing <- list(title = title, table = table, rank = rank, rows = new_frame(columns))
+  listing <- list(title = title, table = table, rank = rank, rows = new_table(columns))
   c(listing, list(order = -rows$time, keys = rows$name))
 }
 
@@ -37,7 +37,7 @@ trace_listing <- function(rows, units = NULL, title = "trace", table = "operatio
 call_trace_listing <- function(rows, name = rows$method) {
   calls <- list(name = name, start = rows$start, cputime = rows$gputime)
   calls <- c(calls, rows[intersect(c("thread", "correlation", "result"), names(rows))])
-  trace_listing(new_frame(calls), title = "call trace", table = "api")
+  trace_listing(new_table(calls), title = "call trace", table = "api")
 }
 
 # Rounds sizes to whole bytes, and splits the text of `grid`, `block` and `device` into columns.
@@ -50,5 +50,5 @@ as_operations <- function(rows) {
     axis_columns(rows[["block"]], "threadblocksize"),
     if (!is.null(rows[["device"]])) split_devices(rows$device)
   )
-  new_frame(columns, nrow(rows))
+  new_table(columns, nrow(rows))
 }

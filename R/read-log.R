@@ -15,8 +15,8 @@ read_log <- function(source, window, margin = 2^16) {
   note_rounding(source, log$rounded$count, log$rounded$line, log$rounded$detail)
   runs <- lapply(log$runs, function(parsed) {
     run <- parsed[c("digest", "is_cut", "n_operations")]
-    run$operations <- new_frame(parsed$operations)
-    run$tables <- lapply(parsed$tables, new_frame)
+    run$operations <- new_table(parsed$operations)
+    run$tables <- lapply(parsed$tables, new_table)
     run$header <- as.character(parsed$header$line)
     run$source <- if (parsed$is_ours) "RCUDA" else "command-line profiler"
     if (parsed$is_data_frame) {

@@ -56,7 +56,7 @@ read_ncu_details <- function(section, scan) {
   # A spreadsheet may have sorted the lines.
   launch <- match(launch, unique(launch[order(rows$file, number)]))
   blank <- function(text) replace(as.character(text), is.na(text), "")
-  metrics <- new_frame(list(
+  metrics <- new_table(list(
     launch = launch,
     group = trimws(paste(blank(rows$section), blank(rows$item))),
     name = rows$name,
@@ -98,7 +98,7 @@ read_ncu_raw <- function(section, scan) {
   launches$file <- integer(nrow(launches))
 
   rows <- match(launches$line, table$rows$line)
-  metrics <- new_frame(list(
+  metrics <- new_table(list(
     launch = rep(seq_along(rows), length(at)),
     group = character(length(rows) * length(at)),
     name = rep(table$labels[at], each = length(rows)),

@@ -76,7 +76,7 @@ ncu_launch_lines <- function(lines, headings) {
     line = lines$line
   )
   is_unknown <- vapply(launches, function(values) all(values %in% c(NA, "")), NA)
-  new_frame(launches[!is_unknown | names(launches) == "method"])
+  new_table(launches[!is_unknown | names(launches) == "method"])
 }
 
 # Returns the `metrics`, and whether the last table `is_open`.
@@ -141,7 +141,7 @@ cut_metric_lines <- function(text, rule) {
   # What does not fit in its column goes on in the next line.
   is_full <- nchar(name) > edge("last", 1) - edge("first", 1)
   follows_full <- c(FALSE, is_full)[seq_along(text)]
-  new_frame(list(
+  new_table(list(
     name = name,
     unit = unit,
     cell = cell,

@@ -107,6 +107,6 @@ read_nsys_sizes <- function(section, scan) {
     method = column("operation|name", "name", TRUE)
   )
   rows <- read_rows(table, columns, scan, nsys_notation)
-  sizes <- new_frame(list(method = rows$method, memtransfersize = round(rows$memtransfersize)))
+  sizes <- new_table(list(method = rows$method, memtransfersize = round(rows$memtransfersize)))
   list(list(title = "sizes", table = "sizes", rank = 1, rows = sizes))
 }

@@ -22,7 +22,7 @@ split_numbers <- function(cells, longest_group = 3L) {
   is_absent[is_absent] <- map_distinct(cells[is_absent], function(text) {
     tolower(text) %in% absent_cells | is_elided(text)
   })
-  new_frame(c(numbers, list(text = cells, is_absent = is_absent)))
+  new_table(c(numbers, list(text = cells, is_absent = is_absent)))
 }
 
 # The decimal mark that some of the numbers prove, or NULL. With the mark "either", every point and

@@ -44,7 +44,7 @@ headings_over <- function(lines) {
     found <- captures(pattern, without_padding(lines$text))[[1]]
     c(NA, found[!is.na(found)])[cumsum(!is.na(found)) + 1]
   }
-  new_frame(list(
+  new_table(list(
     line = lines$line,
     device = under("^\\s*Device \"(.*)\""),
     method = under("^\\s*Kernel: +(.*\\S)")
@@ -70,7 +70,7 @@ with_instances <- function(rows, lists, scan) {
   instances$counter <- instance_name(counted[[1]][owner], sequence(lengths(values)) - 1L)
   instances$value <- signif(in_base_units(numbers$point, base) * 1.024^base$power, 15)
   instances$unit <- base$unit
-  stack_frames(list(
+  bind_tables(list(
     take_rows(rows, is.na(counted[[1]])),
     take_rows(instances, !owner %in% damaged)
   ))
@@ -83,7 +83,7 @@ counter_listing <- function(rows, owner, operations, ...) {
   n_rows <- length(operations$method)
   columns <- spread_counters(owner, rows$counter, rows$value, n_rows)
   units <- counter_units(columns, spread_counters(owner, rows$counter, rows$unit, n_rows))
-  trace_listing(new_frame(c(operations, columns), n_rows), units, ...)
+  trace_listing(new_table(c(operations, columns), n_rows), units, ...)
 }
 
 # "0  1  2, active_cycles, void f(int, int), 2001108 2001177": not every comma separates fields.

@@ -19,9 +19,9 @@ complete_old_run <- function(run) {
 
   ends <- if (!is_unknown(operations$start)) operations$start + operations$gputime
   last_end <- if_any_known(ends, max)
-  run$tables$events <- new_frame(list(event = c("start", "stop"), time = c(0, last_end)))
+  run$tables$events <- new_table(list(event = c("start", "stop"), time = c(0, last_end)))
   if (length(device) > 0) {
-    run$tables$devices <- new_frame(list(device = as.integer(device[1]), name = device[2]))
+    run$tables$devices <- new_table(list(device = as.integer(device[1]), name = device[2]))
   }
   run$operations <- without_placeholders(operations)
   run

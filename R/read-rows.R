@@ -86,7 +86,7 @@ table_decimal_mark <- function(table, columns, numbers, notation) {
     take_rows(cells[c("text", "clue")], is_row & cells$clue != "none")
   })
   is_whole <- rep(vapply(columns, `[[`, NA, "is_whole"), vapply(marked, nrow, 1L))
-  proven_mark(stack_frames(marked), is_whole, notation, table$line)
+  proven_mark(bind_tables(marked), is_whole, notation, table$line)
 }
 
 read_number_column <- function(column, numbers, table, notation, scan) {

@@ -7,7 +7,7 @@
 complete_run <- function(run, window) {
   operations <- complete_operations(run$operations)
   tables <- run$tables
-  tables$header <- tables[["header"]] %||% new_frame(list(line = as.character(run$header)))
+  tables$header <- tables[["header"]] %||% new_table(list(line = as.character(run$header)))
   typed <- setdiff(c("devices", "events", names(tables)), "runs")
   tables[typed] <- lapply(typed, function(name) typed_table(tables[[name]], columns_of_table(name)))
   if (run$is_cut) {
@@ -60,7 +60,7 @@ start_order <- function(operations) {
 # A cut run is taken to have stopped with the last thing that its log holds.
 close_cut_events <- function(events, operations) {
   last <- max(0, events$time, operations$start + operations$gputime, na.rm = TRUE)
-  stack_frames(list(events, new_frame(list(event = "stop", time = last, count = NA_real_))))
+  bind_tables(list(events, new_table(list(event = "stop", time = last, count = NA_real_))))
 }
 
 describe_run <- function(stated, run, operations, events) {
@@ -78,7 +78,7 @@ describe_run <- function(stated, run, operations, events) {
     complete = TRUE
   )
   derived$process <- stated_process(as.character(run$header))
-  stated <- if (NROW(stated) > 0) take_rows(stated, 1L) else new_frame(list(), 1L)
+  stated <- if (NROW(stated) > 0) take_rows(stated, 1L) else new_table(list(), 1L)
   columns <- columns_of_table("runs")
   runs <- columns_first(typed_table(with_columns(stated, derived), columns), names(columns))
   if (is.na(runs$run)) {

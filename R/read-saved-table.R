@@ -16,8 +16,8 @@ runs_of_saved_table <- function(parsed) {
     # The file does not say when capture was on, so there is no wall time. The origin and the last
     # end still show which runs overlapped.
     run$tables <- list(
-      runs = new_frame(list(run = name, origin = origin_in_name(name), walltime = NA_real_)),
-      events = new_frame(list(event = "stop", time = if_any_known(ends, max)))
+      runs = new_table(list(run = name, origin = origin_in_name(name), walltime = NA_real_)),
+      events = new_table(list(event = "stop", time = if_any_known(ends, max)))
     )
     run
   })

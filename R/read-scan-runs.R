@@ -38,9 +38,9 @@ runs_of_listings <- function(run) {
     ranks <- vapply(listings, `[[`, 1, "rank")
     listings[ranks == min(ranks, Inf)]
   }
-  rows_of <- function(listing) stack_frames(c(listing$earlier, listing$pieces))
+  rows_of <- function(listing) bind_tables(c(listing$earlier, listing$pieces))
   stacked <- function(listings) {
-    if (length(listings) > 0) stack_frames(lapply(unname(listings), rows_of))
+    if (length(listings) > 0) bind_tables(lapply(unname(listings), rows_of))
   }
   field <- function(listings, name) unlist(lapply(unname(listings), `[[`, name))
 
@@ -104,5 +104,5 @@ join_summaries <- function(first, second) {
   partner <- match(key(first), key(second))
   partner[duplicated(partner)] <- NA
   joined <- with_columns(first, take_rows(second, partner))
-  stack_frames(list(joined, take_rows(second, !seq_len(nrow(second)) %in% partner)))
+  bind_tables(list(joined, take_rows(second, !seq_len(nrow(second)) %in% partner)))
 }

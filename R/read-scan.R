@@ -122,7 +122,7 @@ with_rows_in_window <- function(listing, rows, window) {
     listing$end <- max(listing$end, end, na.rm = TRUE)
     is_early <- start < window[["from"]]
     if (listing$table == "api") {
-      earlier <- stack_frames(c(listing$earlier, list(take_rows(rows, is_early))))
+      earlier <- bind_tables(c(listing$earlier, list(take_rows(rows, is_early))))
       last <- utils::tail(seq_len(nrow(earlier)), read_limits$earlier_calls)
       listing$earlier <- list(take_rows(earlier, last))
     } else {

@@ -18,8 +18,8 @@ query <- function(database, sql, ...) {
     batches[[length(batches) + 1]] <- as_database_error(RSQLite::dbFetch(result, 1e5))
     show_progress(database$source)
   }
-  rows <- stack_frames(batches)
-  new_frame(rapply(as.list(rows), mend_utf8, "character", how = "replace"), nrow(rows))
+  rows <- bind_tables(batches)
+  new_table(rapply(as.list(rows), mend_utf8, "character", how = "replace"), nrow(rows))
 }
 
 execute <- function(database, sql, ...) {

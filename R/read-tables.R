@@ -11,7 +11,7 @@ read_tables <- function(source, window, formats) {
     if (batch$is_unended) {
       scan$unended_line <- batch$line[length(batch$line)]
     }
-    lines <- new_frame(list(text = as_first_printed(batch$text), line = batch$line))
+    lines <- new_table(list(text = as_first_printed(batch$text), line = batch$line))
     open <- read_batch(open, lines, formats, scan)
     if (length(bytes) == 0) {
       break
@@ -88,7 +88,7 @@ goes_on <- function(open, format, text, following) {
 
 # The last lines are held back, so that the table's end is read beside whole rows.
 read_trace_so_far <- function(open, scan) {
-  lines <- stack_frames(open$batches)
+  lines <- bind_tables(open$batches)
   held <- seq(nrow(lines) - 9, nrow(lines))
   open$batches <- list(take_rows(lines, seq_len(held[1] - 1)))
   read_section(open, scan)
@@ -102,7 +102,7 @@ read_section <- function(open, scan) {
   if (length(open$batches) == 0) {
     return()
   }
-  section <- stack_frames(open$batches)
+  section <- bind_tables(open$batches)
   is_unreadable <- is.na(section$text)
   if (!is.null(open$format$tool)) {
     mib <- read_limits$line_bytes / 2^20

@@ -178,5 +178,5 @@ torch_counted_kernels <- function(database) {
     gputime = rep_len(counters[["gpu__time_duration.sum"]] %||% NA_real_, nrow(kernels)),
     device = as_typed_column(kernels$pid, "pid", "integer")
   )
-  list(operations = new_frame(c(own, counters)), units = structure(units, names = names(counters)))
+  list(operations = new_table(c(own, counters)), units = structure(units, names = names(counters)))
 }

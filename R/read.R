@@ -101,7 +101,7 @@ read_file <- function(file, window, encoding) {
 
   warn_of_losses(source)
   own <- Filter(function(run) run$tables$runs$source %in% "RCUDA", runs)
-  lost <- lost_records(stack_frames(lapply(own, function(run) run$tables$events)))
+  lost <- lost_records(bind_tables(lapply(own, function(run) run$tables$events)))
   if (length(lost) > 0) {
     warn_rcuda("dropped", lost, file = source$file)
   }

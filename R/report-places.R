@@ -30,14 +30,14 @@ source_places <- function(x, idle, waits) {
 # One file's listing, from the `lines` recorded in it: each row's `number`, `text` and `place`. If
 # there is the file's `text`, the attribute `n_lines` is its length.
 file_listing <- function(text, lines) {
-  recorded <- new_frame(list(number = lines$srcline, text = lines$code, place = lines$place))
+  recorded <- new_table(list(number = lines$srcline, text = lines$code, place = lines$place))
   if (is.null(text)) {
     return(take_rows(recorded, order(recorded$number)))
   }
   near <- outer(recorded$number, seq(-context_lines, context_lines), `+`)
   number <- intersect(seq_along(text), near)
   place <- recorded$place[match(number, recorded$number)]
-  listing <- new_frame(list(number = number, text = text[number], place = place))
+  listing <- new_table(list(number = number, text = text[number], place = place))
   structure(listing, n_lines = length(text))
 }
 

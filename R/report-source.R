@@ -58,7 +58,7 @@ source_listings <- function(lines, scripts) {
 
   unnumbered <- function(place, text = lines$code[place]) {
     if (any(lines$has_time[place])) {
-      new_frame(list(number = rep(NA_integer_, length(place)), text = text, place = place))
+      new_table(list(number = rep(NA_integer_, length(place)), text = text, place = place))
     }
   }
   others <- list(

@@ -8,14 +8,14 @@ timeline_json <- function(x, timeline, places, kernels, findings) {
   start_ns <- round(1000 * spans$start)
   begins_lane <- diff(c(0L, spans$lane)) > 0
   json <- list(
-    lanes = new_frame(list(
+    lanes = new_table(list(
       size = tabulate(spans$lane),
       start = start_ns[begins_lane],
       run = as.integer(timeline$lanes$run),
       isStream = timeline$lanes$kind == "stream"
     )),
     extent = round(1000 * range(timeline_extent(x), spans$start, spans$end, finite = TRUE)),
-    categories = new_frame(list(
+    categories = new_table(list(
       title = unname(category_titles),
       fill = unname(category_colours),
       ink = ink_on(category_colours)
@@ -47,7 +47,7 @@ page_spans <- function(timeline, places) {
   # There is seldom room for the file's name as well, which the tooltip gives.
   code <- places$lines$code[host$place]
   host$label[!is.na(code)] <- code[!is.na(code)]
-  in_order(stack_frames(list(host, take_rows(spans, kind != "R"))))
+  in_order(bind_tables(list(host, take_rows(spans, kind != "R"))))
 }
 
 # Brief CUDA calls, which have their own lane, and samples of the stack would cut R's lane into tiny

@@ -41,7 +41,7 @@ summarise_calls <- function(x) {
   parent <- c(tree$parent, NA)
   selftime <- sum_by(x$gputime, calls, outside)
   gputime <- subtree_totals(selftime, parent)
-  rows <- new_frame(list(
+  rows <- new_table(list(
     call = c(tree$path, NA),
     numCalls = subtree_totals(tabulate(calls, outside), parent),
     gputime = gputime,

@@ -37,7 +37,7 @@ summary.CUDAProfileInfo <- function(object, by = "method", ...) {
   result <- if (by == "call") {
     summarise_calls(object)
   } else {
-    groups <- new_frame(
+    groups <- new_table(
       if (by %in% c("line", "function")) {
         summarise_by_place(object, by)
       } else {

@@ -96,8 +96,8 @@ write_empty_run <- function(path, format, pid, origin, seconds = NULL) {
   times <- c(0, round(1e6 * seconds))
   events <- list(event = utils::tail(c("start", "stop"), length(times)), time = times)
   tables <- list(
-    runs = new_frame(list(run = run, host = host, pid = pid, source = "RCUDA", origin = origin)),
-    events = with_columns(new_frame(events), list(count = NA_real_))
+    runs = new_table(list(run = run, host = host, pid = pid, source = "RCUDA", origin = origin)),
+    events = with_columns(new_table(events), list(count = NA_real_))
   )
   operations <- empty_table("operations")
   operations[c("name", "run")] <- NULL # the reader derives them

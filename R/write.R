@@ -73,7 +73,7 @@ write_run <- function(writer, operations, tables, run) {
   tables$runs$origin <- as.double(tables$runs$origin)
   # The last line must be a stop, or the log would read as cut short.
   if (!identical(utils::tail(tables$events$event, 1), "stop")) {
-    tables$events <- stack_frames(list(tables$events, new_frame(list(event = "stop"))))
+    tables$events <- bind_tables(list(tables$events, new_table(list(event = "stop"))))
   }
   each <- function(entry, names) {
     for (name in names) {

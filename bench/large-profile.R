@@ -21,7 +21,7 @@ large_profile <- function(n, log = "tests/testthat/fixtures/training.csv.gz") {
     for (name in intersect(names(steps), names(columns))) {
       columns[[name]] <- columns[[name]] + copy * steps[[name]]
     }
-    RCUDA:::new_frame(columns)
+    RCUDA:::new_table(columns)
   }
 
   operations <- RCUDA:::take_rows(repeated(as.data.frame(x)), seq_len(n))

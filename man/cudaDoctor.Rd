@@ -7,12 +7,12 @@
 cudaDoctor()
 }
 \value{
-A data frame that prints as a report, with the columns \code{check}, \code{ok} (\code{NA} where it cannot
+A data frame that prints as a checklist, with the columns \code{check}, \code{ok} (\code{NA} where it cannot
 be told), \code{finding} and \code{cure}. Checks that depend on a failed one are left out.
 }
 \description{
 Shows the driver, the devices, which CUPTI and NVRTC are used, and whether hardware counters are
-allowed, and traces one real kernel. Each lack comes with its cure. It initialises CUDA. It also
+allowed, and traces one real kernel. Whatever is missing comes with its cure. It initialises CUDA. It also
 shows the library that a job script must inject: see \code{\link[=profileProgram]{profileProgram()}}.
 }
 \details{

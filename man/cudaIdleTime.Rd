@@ -7,7 +7,8 @@
 cudaIdleTime(x, by = "line")
 }
 \arguments{
-\item{x}{A whole profile, made with the option \code{rstack} and with no counters.}
+\item{x}{A whole profile, made with the option \code{rstack} and with no counters. One that lost records
+is an error, as its GPU may have been at work when it seems idle.}
 
 \item{by}{\code{"line"}: the innermost line of your own code. \code{"function"}: the innermost function of
 your own. \code{"call"}: the chain of calls, also inside packages. \code{"cause"}: nothing but the cause.}
@@ -35,7 +36,8 @@ time plus idle time is the wall time.
 
 Time in CUDA calls is exact, however short the gaps. The rest is split by R's CPU clock, read each
 millisecond, and goes to lines by samples of R's stack, taken each 1 to 10 ms of CPU time as the
-system allows. So a line needs some tens of milliseconds in all for a good estimate.
+system allows. A gap between calls takes the nearest sample from a gap like it, or else the next
+call's line. So a line needs some tens of milliseconds in all for a good estimate.
 
 With several processes, each has rows of its own, for the time in which its device ran nobody's
 work. Processes share a GPU if its UUID is the same, and are lined up by their hosts' clocks. One that

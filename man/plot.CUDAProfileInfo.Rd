@@ -53,8 +53,8 @@ Draws a profile in base graphics. It needs no GPU, and works on other profilers'
 }
 
 
-Where a timeline has several spans in one pixel, the solid part of the column is the share of the
-time that they take, and the rest is pale. However short an operation is, its colour shows. Lanes
+Where a timeline has several spans in one pixel, the column is solid to the height of their share of
+the time, and pale above. However short an operation is, its colour shows. Lanes
 are folded together if the device is too low for them all. Runs that overlap by their clocks are
 lined up, and others each start at 0.
 

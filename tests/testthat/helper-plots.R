@@ -1,6 +1,6 @@
 # A profile of `operations`, a list of columns, with these side tables. It captures from 0 to `until`.
 profile_of <- function(operations, ..., until = 1000, run = "a", origin = NA_real_) {
-  operations <- with_columns(new_frame(list(), max(0L, lengths(operations))), operations)
+  operations <- with_columns(new_table(list(), max(0L, lengths(operations))), operations)
   operations <- with_columns(
     operations,
     list(method = "k", kind = "kernel", device = 0L, streamid = 7L, id = seq_len(nrow(operations)))
@@ -15,7 +15,7 @@ profile_of <- function(operations, ..., until = 1000, run = "a", origin = NA_rea
     operations = nrow(operations)
   )
   tables <- list(
-    runs = with_columns(new_frame(runs), columns_of_table("runs")),
+    runs = with_columns(new_table(runs), columns_of_table("runs")),
     events = data.frame(event = c("start", "stop"), time = c(0, until), count = NA_real_),
     devices = data.frame(device = 0L, name = "GPU")
   )

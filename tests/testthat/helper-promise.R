@@ -1,7 +1,7 @@
 # A row for each column of a profile and of its side tables, with enough to show a change in it.
 column_digests <- function(x) {
   tables <- c(list(operations = as.data.frame(x)), side_tables(x))
-  stack_frames(unname(Map(tables, names(tables), f = function(table, name) {
+  bind_tables(unname(Map(tables, names(tables), f = function(table, name) {
     total <- function(column) {
       values <- if (is.numeric(column) || is.logical(column)) {
         column

@@ -43,7 +43,7 @@ test_that("gaps where records were lost are not idle time", {
   for (loss in c("dropped", "silenced")) {
     profile <- made_profile(start = 9000, tables = host_in("running"))
     events <- cudaTable(profile, "runs")["run"] |> cbind(event = loss, time = 0, count = 3)
-    attr(profile, "tables")$events <- stack_frames(list(side_tables(profile)$events, events))
+    attr(profile, "tables")$events <- bind_tables(list(side_tables(profile)$events, events))
     expect_no_advice(profile)
     expect_output(print(cudaAdvice(profile)), "With records missing")
   }

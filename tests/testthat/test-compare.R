@@ -4,7 +4,7 @@ made_profile <- function(method, gputime, ..., run = basename(tempfile())) {
   kind <- ifelse(grepl("memcpy", operations$method, ignore.case = TRUE), "memcpy", "kernel")
   model <- list(name = readable_signatures(operations$method), kind = factor(kind, operation_kinds))
   own <- c(model, list(run = run, id = seq_along(kind)))
-  runs <- new_frame(list(run = run, walltime = 1000, operations = length(kind)))
+  runs <- new_table(list(run = run, walltime = 1000, operations = length(kind)))
   new_profile(with_columns(with_columns(operations, own), required_columns), list(runs = runs))
 }
 

@@ -17,7 +17,7 @@ test_that("a span's parent and the span at a moment are those that a search of a
 
 test_that("rounding neither nests neighbours nor separates a child from its parent", {
   spans <- list(name = c("a", "child", "b"), start = c(0, 6, 10.9), end = c(11, 11.1, 20))
-  ranges <- nest_ranges(with_columns(new_frame(spans), list(thread = 0L)))
+  ranges <- nest_ranges(with_columns(new_table(spans), list(thread = 0L)))
   expect_equal(ranges$range, c("a", "a/child", "b"))
 })
 

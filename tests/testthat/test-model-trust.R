@@ -1,7 +1,7 @@
 with_event <- function(x, event, count = 3) {
   change_tables(x, function(table, name) {
     added <- list(run = table$run[1], event = event, count = count)
-    if (name == "events") stack_frames(list(new_frame(added), table)) else table
+    if (name == "events") bind_tables(list(new_table(added), table)) else table
   })
 }
 

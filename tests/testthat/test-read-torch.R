@@ -93,7 +93,7 @@ test_that("JSON past the limits is refused, and other JSON is no log", {
 })
 
 test_that("ranges that are never closed make paths of bounded length", {
-  ranges <- nest_ranges(new_frame(list(
+  ranges <- nest_ranges(new_table(list(
     name = rep("a", 500),
     start = 1:500,
     end = rep(1000, 500),

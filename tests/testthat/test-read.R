@@ -225,9 +225,9 @@ test_that("shapes that would fill memory are refused", {
   )
   refuses("65536 runs", rep(old_header[1], 2^16 + 1))
   refuses("line 4 .*over 16 MiB", old_header, strrep("x", 2^24 + 1))
-  wide <- new_frame(structure(as.list(1:4000), names = paste0("c", 1:4000)))
+  wide <- new_table(structure(as.list(1:4000), names = paste0("c", 1:4000)))
   expect_error(
-    stack_frames(list(wide, new_frame(list(a = 1:1e5)))),
+    bind_tables(list(wide, new_table(list(a = 1:1e5)))),
     "share so few columns",
     class = "rcuda_limit"
   )
