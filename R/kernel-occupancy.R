@@ -1,7 +1,8 @@
 # What cudaOccupancy() asks the driver about a loaded kernel.
 
+# lintr does not see that the generic is in another file.
+# nolint start: object_name_linter.
 single_shape.CUDAKernel <- function(x, has_registers) {
-  # nolint: object_name_linter.
   context_of(x$module, "The kernel")
   resources <- .Call(rcuda_c_function_resources, x$handle)
   device <- getDeviceProperties(resources$device)
@@ -18,3 +19,4 @@ single_shape.CUDAKernel <- function(x, has_registers) {
     most_threads = structure(resources$most_threads, names = x$name)
   )
 }
+# nolint end
