@@ -15,7 +15,7 @@
  * into a list counts from 1, as in R, and 0 is none.
  * @typedef {object} Spans
  * @property {Lane[]} lanes
- * @property {[number, number]} extent The time to show: all the spans, and the idle time round them.
+ * @property {[number, number]} extent The time to show: all the spans, and the idle time around them.
  * @property {Numbers} start
  * @property {Numbers} end
  * @property {Numbers} reach The latest end so far in the lane, where spans may overlap.
