@@ -22,9 +22,7 @@ serve_request <- function(request) {
       open = if (is_known) list(log = service$profiler$path) else serve_open(request),
       start = if (is_serving(service)) cudaStartProfiler(),
       stop = serve_stop(service, request$finish, request$title),
-      read = list(
-        piece = memCompress(read_bytes_at(service$profiler$path, request$offset), "gzip")
-      ),
+      read = serve_read(service$profiler$path, request$offset),
       close = serve_close(service)
     )
   }
@@ -32,6 +30,14 @@ serve_request <- function(request) {
   tryCatch(suppressWarnings(serve(), classes = "rcuda_warning"), error = function(error) {
     list(refusal = why_unprofiled(conditionMessage(error)))
   })
+}
+
+serve_read <- function(path, offset) {
+  if (file.exists(path)) {
+    list(piece = memCompress(read_bytes_at(path, offset), "gzip"))
+  } else {
+    list(refusal = "has lost its log, which was deleted.")
+  }
 }
 
 # On the caller's machine the log goes in the caller's folder, where it outlives this process.

@@ -4,6 +4,9 @@
 stop_from_cuda <- function(error) {
   if (error$kind == "driver") {
     name <- error$name
+    if (name == "CUDA_ERROR_NOT_INITIALIZED") {
+      note_refused_fork(the$profiler)
+    }
     restart <- name %in% fatal_errors
     cure <- if (restart) fatal_cure else driver_cure(name)
     stop_rcuda("driver", error$message, cure, code = error$code, name = name, restart = restart)
@@ -12,6 +15,16 @@ stop_from_cuda <- function(error) {
     stop_cupti_held()
   }
   stop_from_core(error)
+}
+
+# The child's task may catch its error, so the parent's profiler is told too: see fork_logs().
+note_refused_fork <- function(profiler) {
+  if (!is.null(profiler) && profiler$pid != Sys.getpid()) {
+    dir.create(profiler$folder, showWarnings = FALSE, mode = "0700")
+    reason <- "CUDA refused it, as its parent had initialised CUDA. Fork before that, or use a PSOCK cluster."
+    path <- file.path(profiler$folder, paste0(Sys.getpid(), "-0.failed"))
+    try(suppressWarnings(cat(reason, file = path)), silent = TRUE)
+  }
 }
 
 # After any of these the driver fails every call in the process.

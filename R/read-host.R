@@ -35,7 +35,7 @@ join_host <- function(operations, tables) {
   }
   if ("rangemarks" %in% present) {
     stretches <- capture_intervals(tables$events)
-    tables$ranges <- tables[["ranges"]] %||% ranges_from_marks(tables$rangemarks, stretches)
+    tables$ranges <- tables[["ranges"]] %||% ranges_from_marks(tables$rangemarks, stretches$end)
     operations <- with_columns(
       operations,
       list(range = launch_ranges(take_rows(tables$api, calls), tables$rangemarks, stretches))
@@ -73,8 +73,9 @@ stacks_at <- function(times, thread, tables) {
   stack
 }
 
-# A range ends at its thread's next mark that is no deeper, or else at the stop.
-ranges_from_marks <- function(marks, stretches) {
+# A range ends at its thread's next mark that is no deeper, or else at the one of `ends` for its
+# stretch. A thread may announce its ranges just before a start, so stretches are told by their `stops`.
+ranges_from_marks <- function(marks, stops, ends = stops) {
   marks <- in_time_order(marks)
   end <- rep(NA_real_, nrow(marks))
   is_opening <- !is.na(marks$opens)
@@ -84,12 +85,12 @@ ranges_from_marks <- function(marks, stretches) {
     )
     end[rows] <- marks$start[closers[findInterval(rows, closers) + 1]]
   }
-  stop <- stretches$end[pmax(1, findInterval(marks$start, sort(stretches$start)))]
+  stretch <- 1L + findInterval(marks$start, sort(stops[-length(stops)]), left.open = TRUE)
   columns <- list(
     range = marks$range,
     name = marks$opens,
     start = marks$start,
-    end = pmin(end, stop, na.rm = TRUE)
+    end = pmin(end, ends[stretch], na.rm = TRUE)
   )
   take_rows(new_table(c(columns, marks[c("thread", "depth")])), is_opening)
 }
@@ -98,6 +99,6 @@ ranges_from_marks <- function(marks, stretches) {
 # that was still open lasts until capture starts again.
 launch_ranges <- function(calls, marks, stretches) {
   times <- calls$start + calls$cputime
-  stretches$end <- c(stretches$start[-1], max(0, times, marks$start, na.rm = TRUE) + 1)
-  paths_at(times, calls$thread, nest_spans(ranges_from_marks(marks, stretches)))
+  ends <- c(stretches$start[-1], max(0, times, marks$start, na.rm = TRUE) + 1)
+  paths_at(times, calls$thread, nest_spans(ranges_from_marks(marks, stretches$end, ends)))
 }

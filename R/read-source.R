@@ -63,7 +63,11 @@ next_chunk <- function(source) {
   size <- if (source$bytes_read == 0) 2^14 else 2^20
   chunk <- as_io_error(
     if (isTRUE(source$is_text)) {
-      lines_as_bytes(source$connection)
+      if (source$is_cut_xz) {
+        cut_lines_as_bytes(source$connection)
+      } else {
+        lines_as_bytes(source$connection)
+      }
     } else if (source$is_cut_xz) {
       suppressWarnings(readBin(source$connection, "raw", size))
     } else {
@@ -100,6 +104,8 @@ lines_as_bytes <- function(connection) {
       invokeRestart("muffleWarning")
     }
   )
+  # Damaged compression warns too, also when there is no line.
+  broken <- broken[broken <= length(lines)]
   lines[broken] <- paste0(lines[broken], " ")
   bytes <- charToRaw(paste0(lines, "\n", collapse = "", recycle0 = TRUE))
   bytes[cumsum(nchar(lines, "bytes") + 1)[broken] - 1] <- as.raw(0)
@@ -108,6 +114,14 @@ lines_as_bytes <- function(connection) {
   }
   # The last line has no end. It had a NUL only if there were two warnings for it.
   utils::head(bytes, sum(broken == length(lines)) - 3)
+}
+
+# Here a warning says nothing of its line, so the last one is taken to have no end.
+cut_lines_as_bytes <- function(connection) {
+  lines <- suppressWarnings(readLines(connection, 1e4))
+  following <- suppressWarnings(readLines(connection, 1))
+  pushBack(following, connection)
+  charToRaw(paste(c(lines, if (length(following) > 0) ""), collapse = "\n"))
 }
 
 copy_source <- function(source, path) {

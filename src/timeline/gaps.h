@@ -4,7 +4,7 @@
  * The nearest sample may be many calls away, on another line, and the nearest call would hide a
  * slow line between two launches. So gaps are sorted into kinds: those of about one length, between
  * calls from the same two frames. A gap takes the nearest sample of its kind. A kind with no sample
- * is brief in all, and takes the frame of the call that ends it. */
+ * is brief in all, and each half of such a gap takes the nearer call's frame. */
 #ifndef RCUDA_GAPS_H
 #define RCUDA_GAPS_H
 
@@ -92,8 +92,13 @@ rcuda_place_in_gap(rcuda_activity *activity, rcuda_gap *gap, const rcuda_gap_sam
   if (gap->end < activity->until) activity->until = gap->end;
   if (kind == RCUDA_UNKNOWN_GAP) return;
   rcuda_gap_slot *slot = rcuda_gap_slot_of(table, kind);
-  activity->frame = gap->frame_after;
-  if (slot->kind == RCUDA_UNKNOWN_GAP) return;
+  if (slot->kind == RCUDA_UNKNOWN_GAP) {
+    double middle = (gap->start + gap->end) / 2;
+    bool is_early = gap->frame_before != gap->frame_after && time < middle;
+    if (is_early && middle < activity->until) activity->until = middle;
+    activity->frame = is_early ? gap->frame_before : gap->frame_after;
+    return;
+  }
   if (time >= slot->until) rcuda_pass_gap_samples(slot, table->next_of_kind, samples, time);
   if (slot->until < activity->until) activity->until = slot->until;
   activity->frame = slot->frame;

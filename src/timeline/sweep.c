@@ -22,10 +22,11 @@ size_t rcuda_count_activities(const rcuda_timeline *timeline) {
   return RCUDA_N_CAUSES * ((size_t)timeline->background.n_frames + 1);
 }
 
-/* An idle piece ends as the background changes, at a call's start or end, or as the GPU gets busy.
+/* An idle piece ends as the background changes, at a call's start or end, in the middle of a gap,
+ * or as the GPU gets busy.
  */
 size_t rcuda_most_idle_pieces(const rcuda_timeline *timeline) {
-  return rcuda_most_background_changes(&timeline->background) + 2 * timeline->calls.size +
+  return rcuda_most_background_changes(&timeline->background) + 3 * timeline->calls.size +
          timeline->busy.size;
 }
 

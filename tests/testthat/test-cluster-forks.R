@@ -51,12 +51,16 @@ test_that("children that never touch CUDA leave nothing, and draw the same numbe
   expect_length(result$left, 0)
 })
 
-test_that("children that call CUDA after their parent has are told why not, and its log stays whole", {
+test_that("children that call CUDA after their parent has are named, and its log stays whole", {
   result <- with_standin({
     task <- function(uses_cuda) {
       if (uses_cuda) {
         make_fail("cuInit", 3)
-        list(refusal = outcome_of(copyToDevice(1L))$error, own = outcome_of(profileCUDA(1))$error)
+        list(
+          pid = Sys.getpid(),
+          refusal = outcome_of(copyToDevice(1L))$error,
+          own = outcome_of(profileCUDA(1))$error
+        )
       }
     }
     outcome <- outcome_of(profileCUDA({
@@ -70,7 +74,11 @@ test_that("children that call CUDA after their parent has are told why not, and 
   expect_equal(nrow(result$value), 5)
   expect_true(cudaTable(result$value, "runs")$complete)
   expect_condition_like(result$refusal, "rcuda_driver", "does not survive a fork")
-  expect_length(result$warnings, 0)
+  expect_equal(warning_classes(result), "rcuda_worker")
+  expect_match(
+    conditionMessage(result$warnings[[1]]),
+    sprintf("child %d .*CUDA refused", result$pid)
+  )
 })
 
 test_that("a child's own warnings, and its death, reach the parent", {

@@ -49,11 +49,11 @@ test_that("R's stack is a flame chart of calls and lines, without plumbing", {
     c(
       "1 model.R:10  train() 0-60000",
       "2 train 0-60000",
-      "3 model.R:3  y <- step(x) 0-120",
-      "4 step 0-120",
-      "5 model.R:7  mm(x) 0-120",
-      "6 torch::mm 0-120",
-      "3 model.R:4  as.array(y) 120-60000",
+      "3 model.R:3  y <- step(x) 0-200",
+      "4 step 0-200",
+      "5 model.R:7  mm(x) 0-200",
+      "6 torch::mm 0-200",
+      "3 model.R:4  as.array(y) 200-60000",
       "4 <GC> 200-400"
     )
   )

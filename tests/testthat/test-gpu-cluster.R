@@ -117,8 +117,10 @@ test_that("children are refused if the parent has initialised CUDA, and its log 
   for (outcome in result) {
     expect_equal(unname(kernel_counts(outcome$value)), 11)
     expect_true(cudaTable(outcome$value, "runs")$complete)
-    expect_length(outcome$warnings, 0)
   }
+  expect_length(result$quiet$warnings, 0)
+  expect_equal(warning_classes(result$ours), "rcuda_worker")
+  expect_match(conditionMessage(result$ours$warnings[[1]]), "CUDA refused")
   for (refusal in result$ours$refusals) {
     expect_condition_like(refusal, "rcuda_error", "fork")
   }

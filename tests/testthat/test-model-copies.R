@@ -30,7 +30,7 @@ test_that("the plot, the advice and a comparison agree on a copy to an array", {
     ))
   }
   x <- copies("memcpyHtoA")
-  expect_equal(unique(span_categories()[operation_categories(x)]), "to device")
+  expect_equal(unique(names(category_colours)[operation_categories(x)]), "to device")
   expect_equal(cudaAdvice(x)$rule, "small_copies")
   expect_equal(cudaCompare(x, copies("[CUDA memcpy Host-to-Array]"))$numCallsAfter, n)
 })

@@ -30,3 +30,20 @@ test_that("a profile's spans have parents, and their tables' columns as attribut
   inner <- which(!is.na(calls$parent))
   expect_equal(calls$thread[calls$parent[inner]], calls$thread[inner])
 })
+
+test_that("a range that is announced just before capture starts again holds that stretch's launches", {
+  tables <- list(
+    events = data.frame(event = c("start", "stop"), time = c(0, 1000, 2000, 3000), count = NA),
+    rangemarks = data.frame(
+      start = c(10, 1990),
+      thread = 1L,
+      depth = 1L,
+      range = "serve",
+      opens = "serve"
+    ),
+    api = data.frame(start = c(100, 2100, 2999), cputime = 5, thread = 1L, correlation = 1:3)
+  )
+  joined <- join_host(data.frame(id = 1:3, correlation = 1:3), tables)
+  expect_equal(joined$operations$range, rep("serve", 3))
+  expect_equal(joined$tables$ranges$end, c(1000, 3000))
+})

@@ -1,12 +1,12 @@
-# All times are whole, so looking at the middle of each microsecond is exact.
+# All times are whole and the middles of gaps too, so looking at the middle of each microsecond is exact.
 random_run <- function(n_calls) {
   names <- c("cuLaunchKernel", "cuMemAlloc", "cuCtxSynchronize", "cudaGetDevice", "cudaGetDevice")
   list(
     events = data.frame(event = c("start", "stop"), time = c(10, 200, 250, 400)),
     api = data.frame(
       name = sample(names, n_calls, TRUE),
-      start = sample(0:410, n_calls),
-      cputime = sample(c(0:20, 60, NA, -3), n_calls, TRUE),
+      start = 2 * sample(0:205, n_calls),
+      cputime = 2 * sample(c(0:10, 30, NA, -2), n_calls, TRUE),
       thread = sample(c(0L, 0L, 1L, NA), n_calls, TRUE),
       stack = sample(c(20L, 30L, NA), n_calls, TRUE)
     ),
@@ -19,15 +19,20 @@ random_run <- function(n_calls) {
 timed_calls <- function(run) {
   calls <- run$api[which(run$api$thread == 0 & !is.na(run$api$cputime)), ]
   calls$stack[calls$name == "cudaGetDevice"] <- NA
-  transform(calls[order(calls$start), ], end = start + cputime)
+  calls$end <- calls$start + calls$cputime
+  calls[order(calls$start), ]
 }
 
-# Of the calls that have stacks: those on either side of `time`, and the class of the gap's length.
+# Of the calls that have stacks: the `kind` of gap that they make around `time`, and the `nearer` one's.
 gap_at <- function(time, run) {
   calls <- subset(timed_calls(run), !is.na(stack))
   last <- sum(calls$start <= time)
-  length <- calls$start[last + 1] - max(-Inf, calls$end[seq_len(last)])
-  c(c(calls$stack[last], NA)[1], calls$stack[last + 1], floor(log2(max(length, 1)) / 2))
+  edges <- c(max(-Inf, calls$end[seq_len(last)]), calls$start[last + 1])
+  stacks <- c(c(calls$stack[last], NA)[1], calls$stack[last + 1])
+  list(
+    kind = c(stacks, floor(log2(max(diff(edges), 1)) / 2)),
+    nearer = stacks[1 + (time >= mean(edges))]
+  )
 }
 
 # NULL where the only sample's stack holds, as its gap is of the same kind or the kind is not known.
@@ -35,7 +40,8 @@ stack_in_gap <- function(time, run) {
   gap <- gap_at(time, run)
   sample <- run$samples$start
   is_usable <- !any(with(timed_calls(run), start <= sample & sample < end))
-  if (!anyNA(gap) && !(is_usable && identical(gap, gap_at(sample, run)))) gap[2]
+  is_sampled <- is_usable && identical(gap$kind, gap_at(sample, run)$kind)
+  if (!anyNA(gap$kind) && !is_sampled) gap$nearer
 }
 
 # What was going on at one moment, by the definitions in ?cudaIdleTime.

@@ -206,7 +206,14 @@ test_that("a cut xz file gives its whole rows, and other damage is named, in any
   for (language in c("en", "de")) {
     withr::local_language(language)
     cut <- utils::head(packed(xzfile), -3)
-    for (file in list(file_with(cut), withr::local_connection(rawConnection(cut)))) {
+    for (file in c(
+      file_with(cut),
+      lapply(
+        list(rawConnection(cut), xzfile(file_with(cut), "rt")),
+        withr::local_connection,
+        environment()
+      )
+    )) {
       expect_warning(x <- readCUDAProfile(file), class = "rcuda_truncated")
       expect_equal(nrow(x), 3)
     }

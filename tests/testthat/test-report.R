@@ -176,8 +176,9 @@ test_that("R's lane stays on a line between that line's calls, and keeps all its
   host <- take_rows(spans, spans$lane == 1)
   expect_equal(sum(host$end - host$start), cudaTable(x, "runs")$walltime)
   calls <- in_time_order(cudaTable(x, "api"))
+  calls <- take_rows(calls, !only_asks(calls$name))
   is_update <- calls$stack %in% x$stack[x$srcline %in% 33]
-  is_between <- is_update[-1] & is_update[-nrow(calls)] & diff(calls$start) < 100
+  is_between <- is_update[-1] & is_update[-nrow(calls)]
   moments <- midpoints(calls$start)[is_between]
   expect_gt(length(moments), 20)
   # A garbage collection has a sample of its own.
