@@ -36,7 +36,7 @@ time plus idle time is the wall time.
 
 Time in CUDA calls is exact, however short the gaps. The rest is split by R's CPU clock, read each
 millisecond, and goes to lines by samples of R's stack, taken each 1 to 10 ms of CPU time as the
-system allows. A gap between calls takes the nearest sample from a gap like it, or else the next
+system allows. A gap between calls takes the nearest sample from a gap like it, or else the nearer
 call's line. So a line needs some tens of milliseconds in all for a good estimate.
 
 With several processes, each has rows of its own, for the time in which its device ran nobody's
