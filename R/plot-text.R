@@ -20,6 +20,8 @@ drawable <- function(text) {
     is_lacking <- vapply(distinct, FUN.VALUE = NA, function(one) {
       inherits(tryCatch(graphics::strwidth(one, "inches"), condition = identity), "condition")
     })
+    # Left by a jump, strwidth() scales all later widths by `cex` once more, until that is set again.
+    graphics::par(cex = graphics::par("cex"))
     spelled <- iconv(chartr("\u00b5", "u", distinct), "UTF-8", "ASCII", sub = "Unicode")
     ifelse(is_lacking, spelled, distinct)
   })

@@ -14,14 +14,10 @@ test_that("no name is defined twice", {
   expect_equal(names[duplicated(names, incomparables = NA)], character())
 })
 
-test_that("no file uses a layer above its own, and no cycle has more than five files", {
+test_that("references go only downwards, in small cycles, and only the model's to the side tables", {
   references <- file_references(code_folder())
   expect_equal(upward_references(references), character())
   expect_equal(large_cycles(references, 5), character())
-})
-
-test_that("only the model reaches into a profile's side tables", {
-  references <- file_references(code_folder())
   users <- references$from[references$name == "side_tables"]
   expect_equal(unique(layer_of(users)), match("model", names(layer_prefixes)))
 })

@@ -196,3 +196,12 @@ test_that("no line of text ends between a number and its unit", {
   plot.new()
   expect_equal(wrap_text("it took 40.2 ms", text_width("it took 40.2 m")), c("it took", "40.2 ms"))
 })
+
+test_that("a name that the device cannot draw leaves other text as wide as it was", {
+  withr::local_pdf(NULL)
+  with_figure({
+    before <- text_width("kernel")
+    text_width(c("a\u4e2d", "b\u4e2d"))
+    expect_equal(text_width("kernel"), before)
+  })
+})
